@@ -1,0 +1,34 @@
+"""Find, review and correct wrong labels in image datasets, and train through the noise."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from labelmend.api.audit import audit
+    from labelmend.api.run import Run, load
+    from labelmend.api.train import train
+    from labelmend.errors import InputError
+    from labelmend.estimator import MendClassifier
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "MendClassifier", "Run", "audit", "load", "train"]
+
+# Importing torch takes seconds, so each name is imported when it is first used.
+_HOMES = {
+    "InputError": "errors",
+    "MendClassifier": "estimator",
+    "Run": "api.run",
+    "audit": "api.audit",
+    "load": "api.run",
+    "train": "api.train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'labelmend' has no attribute {name!r}")
+    return getattr(import_module(f"labelmend.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

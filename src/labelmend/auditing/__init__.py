@@ -1,0 +1,1 @@
+"""From embeddings and labels to a judgement of each row."""

@@ -1,0 +1,1 @@
+"""Benchmarks: the only code that sees true labels."""

@@ -1,0 +1,1 @@
+"""Reading datasets and decoding images."""

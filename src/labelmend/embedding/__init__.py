@@ -1,0 +1,1 @@
+"""Cached embeddings from a frozen encoder."""

@@ -1,0 +1,1 @@
+"""The corrected dataset, in the formats of other tools."""

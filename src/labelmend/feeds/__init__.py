@@ -1,0 +1,1 @@
+"""Batches of augmented views, on the training device."""
