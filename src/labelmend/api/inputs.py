@@ -1,0 +1,36 @@
+"""What `audit` and `train` start from: a run folder, and the dataset as reviewed so far."""
+
+import atexit
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from labelmend.data.read import read_dataset
+from labelmend.dataset import Dataset
+from labelmend.decisions import reviewed
+from labelmend.models import ranks
+from labelmend.run_folder import RunFolder
+
+
+@contextmanager
+def claimed(out: str | Path | None) -> Iterator[RunFolder]:
+    """Hold the run folder for the block. With no `out`, it lasts until Python exits."""
+    folder = RunFolder(ranks.by_writer(_temporary) if out is None else out)
+    with folder.claim() if ranks.is_writer() else nullcontext():
+        ranks.barrier()
+        yield folder
+        ranks.barrier()
+
+
+def open_dataset(data: Any, folder: RunFolder, **options: Any) -> Dataset:
+    """Read the data, and apply the decisions that the run holds."""
+    return reviewed(read_dataset(data, **options), folder)
+
+
+def _temporary() -> str:
+    path = tempfile.mkdtemp(prefix="labelmend-")
+    atexit.register(shutil.rmtree, path, ignore_errors=True)
+    return path

@@ -1,0 +1,139 @@
+"""A saved classifier on new data."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from labelmend.data.batches import decode_batches
+from labelmend.data.read import read_dataset, read_images
+from labelmend.dataset import NONE, Floats, Images
+from labelmend.errors import InputError, some
+from labelmend.findings import spell
+from labelmend.models.classifier import Classifier
+from labelmend.models.devices import resolve_device
+from labelmend.ops.scores import classification_scores
+from labelmend.progress import log, progress
+
+_PIXELS_A_BATCH = 16 * 224 * 224
+
+
+def predict(model: Classifier, data: Any, *, device: str = "auto", **options: Any) -> pd.DataFrame:
+    ids, inputs = _inputs(model, data, options)
+    problems: dict[int, str] = {}
+    best = [model.logits(x).softmax(1).max(1) for x in _features(model, inputs, device, problems)]
+    broken = np.isin(np.arange(len(ids)), list(problems))
+    predicted = torch.cat([each.indices for each in best]).cpu().numpy()
+    confidence = torch.cat([each.values for each in best]).cpu().numpy()
+    return pd.DataFrame(
+        {
+            "id": ids,
+            "predicted_label": spell(np.where(broken, NONE, predicted), model.classes),
+            "confidence": np.where(broken, np.nan, confidence),
+            "verdict": np.where(broken, "unreadable", "ok"),
+            "problem": pd.Series(problems, index=range(len(ids)), dtype="str"),
+        }
+    )
+
+
+def predict_proba(model: Classifier, data: Any, *, device: str = "auto", **options: Any) -> Floats:
+    return _probabilities(model, _inputs(model, data, options)[1], device)
+
+
+def evaluate(
+    model: Classifier,
+    data: Any,
+    labels: Any = None,
+    *,
+    split: str | None = None,
+    embeddings: Any = None,
+    device: str = "auto",
+    **options: Any,
+) -> dict[str, Any]:
+    takes_images = model.encoder.spec.size > 0
+    dataset = read_dataset(data, labels, need_images=takes_images, **options)
+    labelled = dataset.labels != NONE
+    present = [name for name in ("test", "val", "train") if any(dataset.splits[labelled] == name)]
+    split = split or next(iter(present), "all")
+    rows = np.flatnonzero(labelled & ((dataset.splits == split) | (split == "all")))
+    if not len(rows):
+        raise InputError(f"No labelled row is in the split {split!r}. There are: {some(present)}.")
+    # Classes are matched by their text: a folder spells 7 as "7".
+    known = [str(label) for label in model.classes]
+    given = np.array([str(label) for label in dataset.classes], object)[dataset.labels[rows]]
+    unknown = sorted(set(given) - set(known))
+    if len(unknown) == len(set(given)):
+        raise InputError(f"The model's classes are {some(known)}, the data's {some(unknown)}.")
+    if unknown:
+        log.warning("The model does not know %s, so those rows count as errors.", some(unknown))
+    inputs = dataset.images if takes_images and dataset.images else _vectors(model, embeddings)
+    if len(inputs) != len(dataset):
+        raise InputError(f"There are {len(inputs):,} embeddings for {len(dataset):,} labels.")
+    probabilities = _probabilities(model, inputs, device, rows)
+    readable = ~np.isnan(probabilities[:, 0])
+    if not readable.any():
+        raise InputError(f"No image of the split {split!r} could be read.")
+    truth = pd.Index(known + unknown).get_indexer(given)
+    scores = classification_scores(probabilities[readable], truth[readable], known + unknown)
+    return {"split": split, "unreadable": int((~readable).sum())} | scores
+
+
+def _inputs(model: Classifier, data: Any, options: dict[str, Any]) -> tuple[Any, Images | Floats]:
+    if model.encoder.spec.size:
+        return read_images(data, **options)
+    vectors = _vectors(model, data)
+    return np.arange(len(vectors)), vectors
+
+
+def _vectors(model: Classifier, data: Any) -> Floats:
+    width = model.encoder.spec.width
+    try:
+        vectors = np.load(data, mmap_mode="r") if str(data).endswith(".npy") else np.asarray(data)
+        if vectors.shape[1:] == (width,) and len(vectors) and np.isfinite(vectors).all():
+            return vectors
+    except (ValueError, TypeError):
+        pass
+    raise InputError(
+        "This run was made from your own embeddings, so its model takes embeddings too. "
+        f"Give an array or a .npy file of finite numbers with {width} columns."
+    )
+
+
+def _probabilities(
+    model: Classifier, inputs: Images | Floats, device: str, rows: Any = None
+) -> Floats:
+    rows = np.arange(len(inputs)) if rows is None else rows
+    problems: dict[int, str] = {}
+    batches = _features(model, inputs, device, problems, rows)
+    probabilities = torch.cat([model.logits(x).softmax(1).cpu() for x in batches]).numpy()
+    probabilities[np.isin(rows, list(problems))] = np.nan
+    return probabilities
+
+
+@torch.no_grad()
+def _features(
+    model: Classifier,
+    inputs: Images | Floats,
+    device: str,
+    problems: dict[int, str],
+    rows: Any = None,
+) -> Iterator[Tensor]:
+    """Features in float32, so that every runtime that loads the model picks the same classes."""
+    rows = np.arange(len(inputs)) if rows is None else rows
+    target, size = resolve_device(device), model.encoder.spec.size
+    model.to(target, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    if not isinstance(inputs, Images):
+        for part in np.array_split(rows, len(rows) // 4096 + 1):
+            yield torch.tensor(inputs[part], dtype=torch.float32, device=target)
+        return
+    batch_size = min(max(_PIXELS_A_BATCH // size**2, 1), 256)
+    with progress("Predicting", len(rows)) as advance:
+        for batch in decode_batches(inputs, rows, size, batch_size):
+            problems |= batch.unreadable
+            yield model.encoder(torch.from_numpy(batch.pixels).to(target).permute(0, 3, 1, 2))
+            advance(len(batch.rows))
+    if problems:
+        log.warning("%d images are unreadable: %s", len(problems), some(problems.values(), 2))

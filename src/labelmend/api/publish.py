@@ -1,0 +1,62 @@
+"""Writing a run's results, the same way for audits and training runs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from labelmend import __version__
+from labelmend.data.stored import open_images, save_images
+from labelmend.dataset import Dataset, Floats
+from labelmend.files import write_json
+from labelmend.findings import COLUMNS, Judgement, summarise, tabulate
+from labelmend.models.classifier import Classifier
+from labelmend.report.page import write_report
+from labelmend.run_folder import FORMAT_VERSION, RunFolder
+from labelmend.spreadsheet import write_csv
+
+
+def publish(
+    folder: RunFolder,
+    dataset: Dataset,
+    judgement: Judgement,
+    *,
+    command: str,
+    unreadable: Mapping[int, str],
+    digests: Sequence[str | None] | None,
+    embeddings: Floats,
+    classifier: Classifier | None,
+    settings: dict[str, Any],
+    metrics: dict[str, Any],
+    history: str = "",
+) -> None:
+    """Replace the results in a claimed folder, all or none.
+
+    `digests` are in hex. With no `classifier`, or no images in the dataset, the run keeps those
+    that it has. `history` is the text of `metrics.jsonl`.
+    """
+    rows = tabulate(dataset, judgement, unreadable)
+    rows["digest"] = pd.Series(digests, index=rows.index, dtype="str")
+    summary = {
+        "format_version": FORMAT_VERSION,
+        "labelmend_version": __version__,
+        "command": command,
+        "data": dataset.source,
+        "classes": list(dataset.classes),
+        "settings": settings,
+        "notes": list(judgement.notes),
+        "metrics": metrics | summarise(rows, dataset.classes),
+    }
+    with folder.staging() as staged:
+        write_csv(rows[COLUMNS], staged.findings_csv)
+        rows.to_parquet(staged.rows_parquet, index=False)
+        write_json(staged.summary_json, summary)
+        np.save(staged.embeddings_npy, embeddings)
+        if history:
+            staged.metrics_jsonl.write_text(history, encoding="utf-8")
+        if classifier is not None:
+            classifier.save(staged.model)
+        if dataset.images is not None:
+            save_images(dataset.images, staged)
+        write_report(staged, open_images(folder) if dataset.images is None else dataset.images)

@@ -1,0 +1,62 @@
+"""The processes that torchrun starts. Without torchrun, there is one and all of this is free."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import torch
+import torch.distributed as dist
+
+T = TypeVar("T")
+
+
+@contextmanager
+def joined(device: torch.device) -> Iterator[None]:
+    """Join torchrun's process group for the block, unless the caller has done so."""
+    if int(os.environ.get("WORLD_SIZE", "1")) == 1 or dist.is_initialized():
+        yield
+        return
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    # The others wait while the first rank audits or writes. torchrun ends them if it dies.
+    backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
+    dist.init_process_group(backend, timeout=timedelta(days=2))
+    try:
+        yield
+    finally:
+        dist.destroy_process_group()
+
+
+def count() -> int:
+    return dist.get_world_size() if dist.is_available() and dist.is_initialized() else 1
+
+
+def rank() -> int:
+    return dist.get_rank() if count() > 1 else 0
+
+
+def is_writer() -> bool:
+    return rank() == 0
+
+
+def barrier() -> None:
+    if count() > 1:
+        dist.barrier()
+
+
+def from_all(value: T) -> list[T]:
+    """Every rank's small value, in the order of the ranks."""
+    values = [value] * count()
+    if count() > 1:
+        dist.all_gather_object(values, value)
+    return values
+
+
+def by_writer(work: Callable[[], T]) -> T:
+    """Do the work on the first rank alone, and give every rank its result."""
+    result: list[Any] = [work() if is_writer() else None]
+    if count() > 1:
+        dist.broadcast_object_list(result)
+    return result[0]
