@@ -1,0 +1,122 @@
+"""The noise model, and the posterior over each row's true class.
+
+    belief = shortlist(probabilities, given)
+    noise = estimate_noise(belief, given, n_classes)
+    truth = posterior(belief, given, noise)
+
+Nothing here is rows by classes, or classes by classes. Inputs may be tensors on any device.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from labelmend.dataset import NONE, Floats, Ints
+from labelmend.ops.belief import Belief, to_numpy
+
+_STRENGTHS = np.geomspace(0.5, 1e5, 16)
+"""The pseudo-counts tried for pulling a class's own figures toward those that all share."""
+_TINY = 1e-12
+
+
+@dataclass(frozen=True)
+class Noise:
+    """T[k, j], the probability that a row of class k is labelled j.
+
+    T[k, k] = 1 - rate[k], and otherwise T[k, j] = habits[k, j] + scatter[k] * attraction[j].
+    """
+
+    rate: Floats
+    """(classes,) The share of each true class that is labelled wrongly."""
+    habits: sparse.csr_array
+    """(classes, classes) The confusions that were seen repeatedly."""
+    scatter: Floats
+    attraction: Floats
+
+    def likelihood(self, true: Ints, given: Ints) -> Floats:
+        """T[true, given], for arrays of one shape."""
+        habit = self.habits[true.ravel(), given.ravel()].reshape(true.shape)
+        wrong = habit + self.scatter[true] * self.attraction[given]
+        return np.where(true == given, 1 - self.rate[true], wrong).astype(np.float32)
+
+    def stray(self, given: Ints) -> Floats:
+        """The probability of each label for a row whose class is not on its shortlist."""
+        return (self.scatter.mean() * self.attraction[given]).astype(np.float32)
+
+
+def posterior(belief: Belief, given: Any, noise: Noise) -> Belief:
+    """Bayes' rule, p(k | image, label) ~ p(k | image) T[k, label]. Unlabelled rows keep theirs."""
+    given = to_numpy(given)
+    labelled, labels = given != NONE, np.maximum(given, 0)
+    likelihood = noise.likelihood(*np.broadcast_arrays(belief.classes, labels[:, None]))
+    joint = belief.probabilities * np.where(labelled[:, None], likelihood, 1)
+    total = joint.sum(1) + belief.rest * np.where(labelled, noise.stray(labels), 1)
+    return Belief(belief.classes, joint / np.maximum(total, 1e-30)[:, None])
+
+
+def estimate_noise(
+    belief: Belief, given: Any, n_classes: int, *, start: Noise | None = None, steps: int = 20
+) -> Noise:
+    """The noise under which the labels are likeliest, by EM, given a belief from images alone.
+
+    Pass only rows that are a fair sample. Unlabelled ones are ignored.
+    """
+    given = to_numpy(given)
+    belief, given = belief[given != NONE], given[given != NONE].astype(np.int64)
+    cell, cells = pd.factorize((belief.classes * np.int64(n_classes) + given[:, None]).ravel())
+    true, label = np.divmod(cells, n_classes)
+    noise, rest = start or uniform_noise(n_classes, 0.2), belief.rest
+    for _ in range(steps if len(given) else 0):
+        share = noise.likelihood(true, label)[cell].reshape(belief.classes.shape)
+        share *= belief.probabilities
+        share /= (share.sum(1) + rest * noise.stray(given) + 1e-30)[:, None]
+        counts, squares = np.bincount(cell, share.ravel()), np.bincount(cell, share.ravel() ** 2)
+        noise = _shrink(true, label, counts, squares / (counts + _TINY), n_classes)
+    return noise
+
+
+def uniform_noise(n_classes: int, rate: float) -> Noise:
+    """A wrong label is any other class, equally often."""
+    ones = np.ones(n_classes)
+    empty = sparse.csr_array((n_classes, n_classes))
+    return Noise(rate * ones, empty, rate * ones, ones / max(n_classes - 1, 1))
+
+
+def _shrink(true: Ints, label: Ints, counts: Floats, own: Floats, n_classes: int) -> Noise:
+    """Turn the expected rows in each cell into a noise model.
+
+    `own` is what a typical row of the cell adds to it. Leaving that out keeps a row from making
+    its own confusion look usual, and lets held-out likelihood choose how far to shrink.
+    """
+    off = true != label
+    rows = np.bincount(true, counts, n_classes)
+    true, label, counts, own = true[off], label[off], counts[off], own[off]
+    wrong = np.bincount(true, counts, n_classes)
+    rate = _shrink_rates(wrong, rows, np.bincount(true, counts * own, n_classes) / (wrong + _TINY))
+
+    attraction = np.full(n_classes, 1 / max(n_classes - 1, 1))
+    others = np.maximum(counts - own, 0)
+    total = np.bincount(true, others, n_classes)
+    fit = [
+        counts @ np.log((others + s * attraction[label]) / (wrong[true] - own + s))
+        for s in _STRENGTHS
+    ]
+    strength = _STRENGTHS[np.argmax(fit)]
+    unit = rate / (total + strength)
+    habits = sparse.csr_array((others * unit[true], (true, label)), shape=(n_classes, n_classes))
+    return Noise(rate, habits, strength * unit, attraction)
+
+
+def _shrink_rates(wrong: Floats, rows: Floats, own: Floats) -> Floats:
+    shared = (wrong.sum() + 0.5) / (rows.sum() + 1)
+    right, s = np.maximum(rows - wrong, 0), _STRENGTHS[:, None]
+    fit = (
+        wrong * np.log(np.maximum(wrong - own, 0) + s * shared)
+        + right * np.log(np.maximum(right - 1, 0) + s * (1 - shared))
+        - rows * np.log(np.maximum(rows - 1, 0) + s)
+    )
+    strength = _STRENGTHS[fit.sum(1).argmax()]
+    return (wrong + strength * shared) / (rows + strength)
