@@ -1,0 +1,113 @@
+"""`report.html`: one file, with no scripts, that opens offline."""
+
+import shlex
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from labelmend.dataset import Images
+from labelmend.files import atomic
+from labelmend.report import map as maps
+from labelmend.report.classes import count_mixups, most_confused, noise_matrix, rank_classes
+from labelmend.report.curves import read_curves
+from labelmend.report.galleries import Galleries
+from labelmend.report.prototypes import find_prototypes
+from labelmend.report.thumbnails import Thumbnails
+from labelmend.run_folder import RunFolder
+
+_PICTURED_CLASSES, _LISTED_CLASSES, _TYPICAL = 20, 2000, 4
+
+
+def write_report(folder: RunFolder, images: Images | None) -> None:
+    """Write the report from the run's summary, rows, embeddings and training metrics."""
+    with ThreadPoolExecutor(4) as threads:
+        content = _gather(folder, Thumbnails(images, threads))
+        page = _template().render(content, has_images=images is not None)
+    with atomic(folder.report_html) as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _gather(folder: RunFolder, thumbnails: Thumbnails) -> dict[str, Any]:
+    summary, rows, embeddings = folder.summary(), folder.rows(), folder.embeddings()
+    metrics, classes = summary["metrics"], summary["classes"]
+    flagged = rows.loc[
+        rows["is_label_issue"], ["given_label", "suggested_label", "split", "trusted"]
+    ]
+    counts = count_mixups(flagged)
+    ranked = rank_classes(metrics["per_class"], counts)
+    galleries = Galleries(rows, thumbnails)
+    mixups = galleries.mixups(counts)
+
+    # How many typical images the page shows of each class that it shows at all.
+    wanted = {row["label"]: 1 for row in ranked[:_PICTURED_CLASSES]}
+    for card in galleries.suspects.shown:
+        wanted |= {card["given_label"]: 1, card["suggested_label"]: 1}
+    for mixup in mixups:
+        wanted |= {mixup.given: _TYPICAL, mixup.suggested: _TYPICAL}
+    mapped = most_confused(metrics["noise_matrix"], classes, maps.CLASSES)
+    prototypes = find_prototypes(rows, embeddings, [*wanted, *mapped])
+    typical = {
+        label: [thumbnails.request(row) for row in prototype.typical[: wanted.get(label, 0)]]
+        for label, prototype in prototypes.items()
+    }
+    return {
+        "summary": summary,
+        "metrics": metrics,
+        "run": _as_argument(folder),
+        "name": Path(summary["data"].get("path") or "").name,
+        "confirmed": int(flagged["trusted"].sum()),
+        "held_out": int(((flagged["split"] != "train") & ~flagged["trusted"]).sum()),
+        "removed": int(rows["removed"].sum()),
+        "counts": counts,
+        "galleries": galleries,
+        "mixups": mixups,
+        "typical": typical,
+        "ranked": ranked[:_PICTURED_CLASSES],
+        "other_classes": ranked[_PICTURED_CLASSES:_LISTED_CLASSES],
+        "matrix": noise_matrix(metrics["noise_matrix"], classes),
+        "map": maps.draw_map(rows, embeddings, mapped, prototypes),
+        "curves": read_curves(folder.metrics_jsonl),
+    }
+
+
+def _as_argument(folder: RunFolder) -> str:
+    """The run's path as it is typed in a command, from the working folder if it lies there."""
+    path = folder.path.parent if folder.path.name == ".staging" else folder.path
+    if path.is_relative_to(Path.cwd()) and not path.name.startswith("-"):
+        path = path.relative_to(Path.cwd())
+    return shlex.quote(path.as_posix())
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("labelmend.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"number": "{:,}".format, "percent": _percent, "clip": _clip}
+    environment.tests["missing"] = pd.isna
+    return environment.get_template("page.html")
+
+
+def _percent(share: float, digits: int = 0) -> str:
+    """A share that is neither none nor all is never rounded to either."""
+    step = 10.0**-digits
+    rounded = round(100 * share, digits)
+    if rounded == 0 and share > 0:
+        return f"<{step:g}%"
+    if rounded == 100 and share < 1:
+        return f">{100 - step:g}%"
+    return f"{rounded:.{digits}f}%"
+
+
+def _clip(value: object, most: int = 120) -> str:
+    """Shorten in the middle, as both ends of a path or a name tell it from the others."""
+    text = str(value)
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"
