@@ -1,10 +1,10 @@
 """Decoding images to the square that an encoder takes, in threads, ahead of their consumer."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from joblib import cpu_count
@@ -13,6 +13,8 @@ from PIL.Image import Resampling
 
 from labelmend.dataset import Images, Ints
 from labelmend.errors import UnreadableImage
+
+T = TypeVar("T")
 
 
 class Decoded(NamedTuple):
@@ -36,14 +38,22 @@ def decode(images: Images, rows: Ints, size: int) -> Decoded:
 
 def decode_batches(images: Images, rows: Ints, size: int, batch_size: int) -> Iterator[Decoded]:
     """Decode `rows` in order, a batch a core at a time. Pillow releases the interpreter lock."""
-    workers = min(cpu_count(), 32)
+    return map_batches(lambda batch: decode(images, batch, size), rows, batch_size)
+
+
+def map_batches(
+    work: Callable[[Ints], T], rows: Ints, batch_size: int, workers: int | None = None
+) -> Iterator[T]:
+    """Do `work` on batches of `rows` in threads, in order, and only a little ahead."""
+    workers = workers or min(cpu_count(), 32)
     pool = ThreadPoolExecutor(workers)
     jobs = (
-        pool.submit(decode, images, rows[start : start + batch_size], size)
+        pool.submit(work, rows[start : start + batch_size])
         for start in range(0, len(rows), batch_size)
     )
     try:
-        ahead = deque(islice(jobs, workers))
+        # Spare jobs keep the other threads busy while the oldest one is slow.
+        ahead = deque(islice(jobs, workers + workers // 2))
         while ahead:
             ahead.extend(islice(jobs, 1))
             yield ahead.popleft().result()

@@ -1,6 +1,7 @@
 """Encoders: images in, a feature vector out."""
 
 import difflib
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -58,11 +59,13 @@ def build_encoder(
     *,
     pretrained: bool = True,
     size: int | None = None,
+    fast: bool = False,
     seed: int = 0,
 ) -> Encoder:
     """Make `pixels`, one of the small networks, or a timm model by name or from a folder.
 
-    By default a timm model takes its own input size, up to 224. It is returned in eval mode.
+    By default a timm model takes its own input size, up to 224, or up to 160 if `fast`. It is
+    returned in eval mode.
     """
     name = str(name)
     with seeded(seed):
@@ -71,7 +74,7 @@ def build_encoder(
             return rebuild_encoder(EncoderSpec(PIXELS, side, 3 * side * side))
         if name in SMALL_NETS:
             return rebuild_encoder(EncoderSpec(name, size or 32, SMALL_NETS[name][1]))
-        return _timm_encoder(name, pretrained, size).eval()
+        return _timm_encoder(name, pretrained, size, fast).eval()
 
 
 def embeddings_encoder(width: int) -> Encoder:
@@ -95,11 +98,11 @@ def rebuild_encoder(spec: EncoderSpec) -> Encoder:
     return Encoder(spec, network).eval()
 
 
-def _timm_encoder(name: str, pretrained: bool, size: int | None) -> Encoder:
+def _timm_encoder(name: str, pretrained: bool, size: int | None, fast: bool) -> Encoder:
     import timm
 
     source, config, model_args = _find_in_timm(name)
-    side = size or min(config["input_size"][-1], 224)
+    side = size or min(config["input_size"][-1], _fast_side(config) if fast else 224)
     if config.get("fixed_input_size") and side != config["input_size"][-1]:
         model_args["img_size"] = side
     model_args.pop("num_classes", None)
@@ -127,6 +130,12 @@ def _timm_encoder(name: str, pretrained: bool, size: int | None) -> Encoder:
         model_args=model_args,
     )
     return Encoder(spec, network)
+
+
+def _fast_side(config: dict[str, Any]) -> int:
+    """Whole patches, since a transformer would crop off the rest."""
+    patch = re.search(r"patch(\d+)", config.get("architecture") or "")
+    return 160 - 160 % int(patch[1]) if patch else 160
 
 
 def _find_in_timm(name: str) -> tuple[str, dict[str, Any], dict[str, Any]]:

@@ -1,0 +1,140 @@
+"""Running an encoder over images, on a processor or an accelerator.
+
+Kernels add in an order that depends on the shape of their input. Every batch therefore has one
+shape, padded if need be, and an image's embedding does not depend on its neighbours.
+"""
+
+import copy
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from labelmend.data.batches import Decoded, decode, map_batches
+from labelmend.dataset import Images, Ints
+from labelmend.embedding.cache import Digests, Vectors
+from labelmend.embedding.digests import hash_rows
+from labelmend.embedding.transformer import accelerated, can_accelerate
+from labelmend.errors import InputError
+from labelmend.models.encoders import Encoder
+
+CPU_PIXELS = 224 * 224
+"""A batch's pixels. One such image keeps a transformer's activations in the core's cache."""
+ACCELERATOR_PIXELS = 64 * 224 * 224
+MOST_CPU_WORKERS = 8
+"""More would queue for the interpreter lock, so further cores go to each worker's kernels."""
+
+
+class Batch(NamedTuple):
+    rows: Ints
+    vectors: Vectors
+    digests: Digests
+    """Taken again after decoding, which shows an image that has changed since it was hashed."""
+    unreadable: dict[int, str]
+
+
+class _Loaded(NamedTuple):
+    decoded: Decoded
+    padded: Tensor
+    digests: Digests
+
+
+def arithmetic(encoder: Encoder, device: torch.device) -> str:
+    """How `infer` will compute: `int8`, `float16` or `float32`."""
+    if device.type != "cpu" and _has_weights(encoder):
+        return "float16"
+    return "int8" if can_accelerate(encoder) else "float32"
+
+
+def infer(images: Images, rows: Ints, encoder: Encoder, device: torch.device) -> Iterator[Batch]:
+    """Embed `rows` in order. The encoder is left as it is, wherever it is."""
+    kind = arithmetic(encoder, device)
+    model = copy.deepcopy(encoder).eval()
+    if kind == "float16":
+        return _on_accelerator(images, rows, model.to(device), device)
+    return _on_cpu(images, rows, accelerated(model.cpu()) if kind == "int8" else model.cpu())
+
+
+def _on_cpu(images: Images, rows: Ints, model: Encoder) -> Iterator[Batch]:
+    """Each worker decodes and embeds its own images, so no core waits for another."""
+    size, cores = model.spec.size, torch.get_num_threads()
+    batch_size, threads = _batch_size(CPU_PIXELS, size), math.ceil(cores / MOST_CPU_WORKERS)
+
+    @torch.inference_mode()
+    def work(batch: Ints) -> Batch:
+        loaded = _load(images, batch, size, batch_size)
+        return _finish(loaded, model(loaded.padded))
+
+    with _kernel_threads(threads):
+        yield from map_batches(work, rows, batch_size, cores // threads)
+
+
+def _on_accelerator(
+    images: Images, rows: Ints, model: Encoder, device: torch.device
+) -> Iterator[Batch]:
+    """All cores decode ahead of the device, into pinned memory."""
+    size = model.spec.size
+    batch_size = _batch_size(ACCELERATOR_PIXELS, size)
+
+    def load(batch: Ints) -> _Loaded:
+        loaded = _load(images, batch, size, batch_size)
+        if device.type != "cuda":
+            return loaded
+        # A new thread would otherwise open a context on the first GPU, whichever is this rank's.
+        with torch.cuda.device(device):
+            return loaded._replace(padded=loaded.padded.pin_memory())
+
+    @torch.inference_mode()
+    def run(loaded: _Loaded) -> Batch:
+        pixels = loaded.padded.to(device, non_blocking=device.type == "cuda")
+        with torch.autocast(device.type, torch.float16):
+            features = model(pixels).float()
+        overflowed = ~features.isfinite().all(1, keepdim=True)
+        if overflowed.any():
+            features = torch.where(overflowed, model(pixels), features)
+        return _finish(loaded, features)
+
+    return map(run, map_batches(load, rows, batch_size))
+
+
+def _load(images: Images, rows: Ints, size: int, batch_size: int) -> _Loaded:
+    decoded = decode(images, rows, size)
+    padded = decoded.pixels
+    if len(rows) < batch_size:
+        padded = np.pad(padded, [(0, batch_size - len(rows)), (0, 0), (0, 0), (0, 0)])
+    channels_last = torch.from_numpy(padded).permute(0, 3, 1, 2)
+    return _Loaded(decoded, channels_last, hash_rows(images, rows).digests)
+
+
+def _finish(loaded: _Loaded, features: Tensor) -> Batch:
+    rows, _, unreadable = loaded.decoded
+    vectors = features[: len(rows)].half().cpu().numpy()
+    vectors[np.isin(rows, list(unreadable))] = 0
+    if not np.isfinite(vectors).all():
+        raise InputError(
+            "The encoder's features are not finite, or too large for float16. Its weights may be "
+            "damaged: give another --encoder."
+        )
+    return Batch(rows, vectors, loaded.digests, unreadable)
+
+
+def _batch_size(pixels: int, size: int) -> int:
+    return min(max(pixels // size**2, 1), 1024)
+
+
+def _has_weights(encoder: Encoder) -> bool:
+    return next(encoder.parameters(), None) is not None
+
+
+@contextmanager
+def _kernel_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

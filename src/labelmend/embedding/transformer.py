@@ -1,0 +1,108 @@
+"""A vision transformer rewritten for speed on x86 processors. Its embeddings barely move."""
+
+import copy
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from labelmend.models.encoders import Encoder
+from labelmend.progress import log
+
+LEAST_COSINE = 0.97
+"""How close the rewritten encoder must stay to the original on made-up images."""
+
+
+def can_accelerate(encoder: Encoder) -> bool:
+    """Whether this is a stock timm transformer, on a processor with int8 kernels."""
+    x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    if not (x86 and encoder.spec.is_timm and torch.backends.mkldnn.is_available()):
+        return False
+    from timm.layers import Attention
+    from timm.models.vision_transformer import Block, VisionTransformer
+
+    network: Any = encoder.network
+    return type(network) is VisionTransformer and all(
+        type(block) is Block and type(block.attn) is Attention for block in network.blocks
+    )
+
+
+@torch.no_grad()
+def accelerated(encoder: Encoder) -> Encoder:
+    """A rewritten copy, or `encoder` itself if its weights do not bear rounding."""
+    probes = _probes(encoder.spec.size)
+    try:
+        rewritten = _rewritten(encoder)
+        cosine = F.cosine_similarity(rewritten(probes), encoder(probes)).min().item()
+    except (AttributeError, RuntimeError) as error:  # oneDNN's operators are not public API.
+        log.warning(f"Embedding in float32, which is slower, since int8 failed: {error}")
+        return encoder
+    if cosine >= LEAST_COSINE:
+        return rewritten
+    log.info("Embedding in float32, which is slower, since int8 would distort this encoder.")
+    return encoder
+
+
+class Int8Linear(nn.Module):
+    """A linear layer with one scale for each output and one for each token.
+
+    A token is rounded by its own range, so neither its batch nor the few tokens with huge
+    activations cost it precision. Weights take 7 bits: without VNNI, a processor adds pairs of
+    products in 16 bits, which 8 would overflow.
+    """
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.scales = linear.weight.abs().amax(1).clamp_min(1e-20) / 63
+        weight = (linear.weight / self.scales[:, None]).round().to(torch.int8)
+        self.packed = torch.ops.onednn.qlinear_prepack(weight, None)
+        self.zero_points = torch.zeros(len(weight), dtype=torch.int64)
+        self.bias = torch.zeros(len(weight)) if linear.bias is None else linear.bias.detach()
+
+    def forward(self, x: Tensor) -> Tensor:
+        step = x.abs().amax(-1, keepdim=True).clamp_min_(1e-20).div_(127)
+        levels = (x / step).add_(128.5).to(torch.uint8)
+        y = torch.ops.onednn.qlinear_pointwise(
+            *(levels, 1.0, 128),
+            *(self.packed, self.scales, self.zero_points, None),
+            *(1.0, 0, torch.float32),
+            *("none", [], ""),
+        )
+        return torch.addcmul(self.bias, y, step, out=y)
+
+
+class ClassTokenBlock(nn.Module):
+    """The last block, for the class token alone: nothing reads its other outputs."""
+
+    def __init__(self, block: Any) -> None:
+        super().__init__()
+        self.block = block
+
+    def forward(self, x: Tensor) -> Tensor:
+        block, attention = self.block, self.block.attn
+        qkv = attention.qkv(block.norm1(x)).unflatten(-1, (3, attention.num_heads, -1))
+        q, k, v = qkv.permute(2, 0, 3, 1, 4)
+        seen = F.scaled_dot_product_attention(attention.q_norm(q[:, :, :1]), attention.k_norm(k), v)
+        token = x[:, :1] + block.ls1(attention.proj(attention.norm(seen.flatten(1)[:, None])))
+        return token + block.ls2(block.mlp(block.norm2(token)))
+
+
+def _rewritten(encoder: Encoder) -> Encoder:
+    shared = {id(weight): weight for weight in encoder.parameters()}
+    rewritten = copy.deepcopy(encoder, shared)
+    network: Any = rewritten.network
+    blocks = network.blocks
+    if network.global_pool == "token" and getattr(blocks[-1].attn, "gate", None) is None:
+        blocks[-1] = ClassTokenBlock(blocks[-1])
+    for name, layer in list(blocks.named_modules()):
+        if type(layer) is nn.Linear:
+            blocks.set_submodule(name, Int8Linear(layer))
+    return rewritten
+
+
+def _probes(size: int) -> Tensor:
+    """Two fixed images with detail at every scale, as photographs have."""
+    generator = torch.Generator().manual_seed(0)
+    layers = [torch.rand(2, 3, side, side, generator=generator) for side in (3, 7, 16, 48)]
+    return torch.stack([F.interpolate(layer, size, mode="bilinear") for layer in layers]).mean(0)
