@@ -1,0 +1,82 @@
+"""The meaning of a table's cells. Each distinct value is looked at once, however many rows."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from labelmend.data.columns import plain
+from labelmend.data.limits import MAX_CELL
+from labelmend.data.words import SPLIT_WORDS, TRUTH_WORDS
+from labelmend.dataset import Mask
+from labelmend.errors import InputError, some
+
+T = TypeVar("T")
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Cells as text: '' where missing, and whole numbers without a decimal point."""
+    if column.dtype.kind in "fO" and not isinstance(column.dtype, pd.StringDtype):
+        column = column.astype(object).map(cell_text, na_action="ignore")
+    return column.astype("str").fillna("")
+
+
+def cell_text(value: Any) -> str:
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def short_text(column: pd.Series) -> pd.Series:
+    """`as_text`, for the columns that are used, whose cells have a limit."""
+    text = as_text(column)
+    if (long := text.str.len() > MAX_CELL).any():
+        raise InputError(
+            f"The column {column.name!r} has more than {MAX_CELL:,} characters in "
+            f"{name_rows(column, long)}. Look there for a stray quote, or choose another column."
+        )
+    return text
+
+
+def name_rows(column: pd.Series, chosen: Any) -> str:
+    """Such as `rows 3, 8`."""
+    numbers = column.index[np.asarray(chosen)]
+    more = f" and {len(numbers) - 5:,} more" * (len(numbers) > 5)
+    return f"row{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:5]))}{more}"
+
+
+def parse_trusted(column: pd.Series) -> Mask:
+    return _look_up(column, TRUTH_WORDS, "yes or no").astype(bool)
+
+
+def parse_splits(column: pd.Series) -> NDArray[np.str_]:
+    """An empty cell means `train` only where the column marks nothing but held-out rows."""
+    if plain(column.name) == "isvalid":
+        return np.where(parse_trusted(column), "val", "train")
+    splits = _look_up(column, {**SPLIT_WORDS, "": ""}, "train, val or test").astype("U5")
+    empty = splits == ""
+    if empty.any() and (splits == "train").any():
+        raise InputError(
+            f"The column {column.name!r} is empty in {name_rows(column, empty)}. "
+            "Write train, val or test."
+        )
+    splits[empty] = "train"
+    return splits
+
+
+def parse_groups(column: pd.Series) -> NDArray[np.object_]:
+    text = short_text(column).str.strip()
+    return text.mask(text == "").to_numpy(object, na_value=None)
+
+
+def _look_up(column: pd.Series, words: Mapping[str, T], expected: str) -> NDArray[Any]:
+    codes, values = short_text(column).factorize()
+    keys = [value.strip().lower() for value in values]
+    if unknown := [code for code, key in enumerate(keys) if key not in words]:
+        raise InputError(
+            f"The column {column.name!r} holds {some(values[unknown])} in "
+            f"{name_rows(column, np.isin(codes, unknown))}. Write {expected}."
+        )
+    return np.array([words[key] for key in keys])[codes]

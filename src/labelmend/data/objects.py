@@ -1,0 +1,179 @@
+"""Data in memory: DataFrames, arrays, lists, and torch's and Hugging Face's datasets.
+
+They are known by what they can do, so that neither library is imported.
+"""
+
+import os
+from bisect import bisect_right
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL.Image import Image
+
+from labelmend.data.columns import Columns, find_columns, missing_column
+from labelmend.data.images import ArrayImages, ObjectImages, as_array
+from labelmend.data.labels import label_array, named_labels
+from labelmend.data.shards import join_shards
+from labelmend.data.source import Source
+from labelmend.dataset import Images
+from labelmend.errors import InputError
+
+
+def read_object(data: Any, asked: Columns, *, labelled: bool = True) -> Source:
+    """Without `labelled`, a torch Dataset is not run through for its labels."""
+    if isinstance(data, Image):
+        data = [data]
+    if isinstance(data, pd.DataFrame):
+        return _read_frame(data, asked)
+    if _is_hugging_face(data):
+        return _read_hugging_face({"": data}, asked)
+    if isinstance(data, Mapping) and data and all(map(_is_hugging_face, data.values())):
+        return _read_hugging_face(data, asked)
+    if isinstance(data, Mapping):
+        return _read_frame(_frame_of(data), asked)
+    if not hasattr(data, "__getitem__") or not hasattr(data, "__len__"):
+        raise InputError(
+            f"A {type(data).__name__} cannot be read by row. Give a path, a DataFrame, an array, "
+            "or a dataset that has a length and is not streamed."
+        )
+    if len(data) == 0:
+        raise InputError("The data has no rows. Give at least one image.")
+    if hasattr(data, "ndim") and data.ndim > 1:
+        return numbered("array", len(data), ArrayImages(as_array(data)))
+    if isinstance(data, list | tuple | np.ndarray | pd.Series) and not isinstance(
+        next(iter(data)), tuple
+    ):
+        return _read_frame(pd.DataFrame({"image": _cells(data)}), asked)
+    return _read_samples(data, asked, labelled)
+
+
+def numbered(layout: str, length: int, images: Images | None = None) -> Source:
+    return Source(layout, pd.DataFrame({"id": range(length)}), Columns(image="id"), images)
+
+
+def with_labels(source: Source, labels: Any) -> Source:
+    """Put labels that were given apart in the place of the data's own."""
+    if isinstance(labels, pd.Series | pd.Categorical):
+        column = pd.Series(labels).array
+    elif isinstance(labels, list | tuple) and not any(map(pd.api.types.is_list_like, labels[:1])):
+        column = _cells([label.item() if hasattr(label, "item") else label for label in labels])
+    else:
+        column = label_array(as_array(labels))
+    if len(column) != len(source.table):
+        raise InputError(
+            f"There are {len(column):,} labels for {len(source.table):,} images. Give one each."
+        )
+    name = source.columns.label or "label"
+    table = source.table.assign(**{name: column})
+    return replace(source, table=table, columns=replace(source.columns, label=name), typed=True)
+
+
+def _cells(values: Any) -> Any:
+    return np.fromiter(values, object, len(values))
+
+
+def _frame_of(columns: Mapping[Any, Any]) -> pd.DataFrame:
+    if len({len(values) for values in columns.values()}) > 1:
+        raise InputError("The dict's columns differ in length. Give each a value for every image.")
+    arrays = {k: as_array(v) if hasattr(v, "detach") else v for k, v in columns.items()}
+    return pd.DataFrame({name: _cells(values) for name, values in arrays.items()})
+
+
+def _read_frame(frame: pd.DataFrame, asked: Columns) -> Source:
+    """The image column holds paths or the images themselves."""
+    named_index = frame.index.name is not None and frame.index.name not in frame
+    table = frame.reset_index(drop=not named_index).rename(columns=str)
+    if table.columns.has_duplicates:
+        raise InputError("The DataFrame has two columns of one name. Rename one.")
+    columns = find_columns(table, asked)
+    source = Source("dataframe", table, columns, home=Path.cwd())
+    cells = table[columns.image] if columns.image else pd.Series()
+    if cells.dtype != object or all(isinstance(c, str | os.PathLike | int) for c in cells.dropna()):
+        return source
+    images = ObjectImages(cells.where(cells.notna(), None).to_numpy().__getitem__, len(cells))
+    return replace(source, table=table.assign(**{cells.name: table.index}), images=images)
+
+
+def _is_hugging_face(data: Any) -> bool:
+    return all(hasattr(data, name) for name in ("features", "with_format", "__len__"))
+
+
+def _read_hugging_face(parts: Mapping[str, Any], asked: Columns) -> Source:
+    features = next(iter(parts.values())).features
+    pictures = [name for name, feature in features.items() if type(feature).__name__ == "Image"]
+    column = find_columns(features, asked).image
+    if pictures and column not in pictures and not asked.image:
+        column = pictures[0]
+    if column is None:
+        raise missing_column(features, "image")
+    embedded = column in pictures
+    tables = {
+        str(name): _plain_columns(part, pictures if embedded else [])
+        for name, part in parts.items()
+    }
+    table = join_shards(tables, asked)
+    asked = replace(asked, image=column)
+    if not embedded:
+        return replace(_read_frame(table, asked), layout="huggingface")
+    # In Arrow's format the files come as they are stored, so they are decoded like any other.
+    stored = [part.select_columns([column]).with_format("arrow") for part in parts.values()]
+    starts = [0, *accumulate(map(len, stored))]
+
+    def fetch(row: int) -> Any:
+        part = bisect_right(starts, row) - 1
+        return stored[part][row - starts[part]].column(0)[0].as_py()
+
+    table.insert(0, column, table.index)
+    images = ObjectImages(fetch, len(table))
+    return Source("huggingface", table, find_columns(table, asked), images)
+
+
+def _plain_columns(part: Any, pictures: list[str]) -> pd.DataFrame:
+    cells = part.with_format(None).remove_columns(pictures).with_format("arrow")[:]
+    table = cells.to_pandas(integer_object_nulls=True).reindex(range(len(part)))
+    for name, feature in part.features.items():
+        if hasattr(feature, "names"):
+            table[name] = named_labels(table[name], feature.names)
+    return table
+
+
+def _read_samples(samples: Any, asked: Columns, labelled: bool) -> Source:
+    """A torch Dataset, whose samples are images, (image, label, ...) or dicts."""
+    first = samples[0]
+    image: Any = 0 if isinstance(first, tuple | list) else None
+    label: Any = 1 if image == 0 and len(first) > 1 else None
+    if isinstance(first, Mapping):
+        columns = find_columns(first, asked)
+        image, label = columns.image, columns.label
+        if image is None:
+            raise missing_column(first, "image")
+    images = ObjectImages(
+        lambda row: samples[row] if image is None else samples[row][image], len(samples)
+    )
+    source = numbered("torch", len(samples), images)
+    if label is None or not labelled:
+        return source
+    labels, names = _stored_labels(samples)
+    if labels is None:
+        labels = [samples[row][label] for row in range(len(samples))]
+    source = with_labels(source, labels)
+    if names is not None and source.table["label"].isin(range(-1, len(names))).all():
+        return with_labels(source, named_labels(source.table["label"].astype(int), names))
+    return source
+
+
+def _stored_labels(samples: Any) -> tuple[Any, Any]:
+    """The labels and class names that torchvision's datasets keep, which spares decoding."""
+    if hasattr(samples, "indices") and hasattr(samples, "dataset"):
+        labels, names = _stored_labels(samples.dataset)
+        return None if labels is None else as_array(labels)[as_array(samples.indices)], names
+    if getattr(samples, "target_transform", None) is not None:
+        return None, None
+    # A subclass may return other labels than it keeps, as datasets with injected noise do.
+    stock = type(samples).__module__.startswith("torchvision.")
+    return getattr(samples, "targets", None) if stock else None, getattr(samples, "classes", None)

@@ -1,0 +1,147 @@
+"""Table files as people save them: CSV, TSV, xlsx, JSON Lines and Parquet."""
+
+import csv
+import json
+import re
+import zipfile
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from labelmend.data.archives import open_zip
+from labelmend.data.cells import as_text
+from labelmend.data.columns import Columns, count_roles, find_columns
+from labelmend.data.limits import MAX_UNPACKED_TABLE
+from labelmend.data.parquet import read_columns
+from labelmend.data.source import Source
+from labelmend.errors import InputError, import_extra
+from labelmend.spreadsheet import unguard
+
+_JSON = (".jsonl", ".ndjson")
+_EXCEL = (".xlsx", ".xlsm")
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", *_JSON, *_EXCEL)
+_HEADER_WITHIN = 50
+
+
+def read_table(path: Path, asked: Columns) -> Source:
+    """The table alone: its paths are not looked up yet."""
+    table = load_table(path, asked)
+    typed = path.suffix.lower() in (".parquet", *_JSON)
+    columns = find_columns(table, asked)
+    return Source("table", table, columns, home=path.parent, typed=typed, files=[path])
+
+
+def load_table(path: Path, asked: Columns) -> pd.DataFrame:
+    """The cells under their header, indexed by the row numbers that an editor shows."""
+    suffix = path.suffix.lower()
+    try:
+        if suffix == ".parquet":
+            return read_columns(path)
+        if suffix in _JSON:
+            return _read_json_lines(path)
+        read = _read_sheet if suffix in _EXCEL else _read_delimited
+        return _under_header(read(path, asked))
+    except UnicodeDecodeError:
+        raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
+    except (pd.errors.ParserError, csv.Error, pa.ArrowException) as error:
+        cause = " ".join(str(error).split()).removeprefix("Error tokenizing data. C error: ")
+        raise InputError(f"{path} is not a valid table: {cause}. Correct it there.") from error
+
+
+def _read_delimited(path: Path, asked: Columns) -> pd.DataFrame:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        start = file.read(2**16)
+        if "\0" in start:
+            raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".')
+        if not start.strip():
+            raise InputError(f"{path} is empty. Give a table with a header and a row an image.")
+        lines = re.split("\r\n?|\n", start)[:_HEADER_WITHIN]
+        headers = {
+            (skip, delimiter): next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+            for skip, line in enumerate(lines)
+            for delimiter in ",;\t|"
+            if line.strip()
+        }
+        skip, delimiter = max(headers, key=lambda key: _header_rank(headers[key], key[0], asked))
+        file.seek(0)
+        list(islice(file, skip))
+        try:
+            cells = pd.read_csv(
+                file,
+                sep=delimiter,
+                header=None,
+                dtype="str",
+                na_filter=False,
+                skip_blank_lines=False,
+                skipinitialspace=f"{delimiter} " in lines[skip],
+            )
+        except pd.errors.ParserError as error:
+            cause = re.sub(r"(?<=line )\d+", lambda n: str(int(n[0]) + skip), str(error))
+            raise pd.errors.ParserError(cause) from error
+    cells.index += skip + 1
+    return cells.apply(lambda c: unguard(c) if c.str.startswith("'").any() else c)
+
+
+def _read_sheet(path: Path, asked: Columns) -> pd.DataFrame:
+    """The sheet that has the likeliest header, from that header on."""
+    import_extra("openpyxl", "excel")
+    open_zip(path, MAX_UNPACKED_TABLE).close()
+    try:
+        sheets = pd.read_excel(path, None, header=None, dtype=object, na_filter=False)
+    except (KeyError, ValueError, SyntaxError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} is a damaged workbook. Save it again.") from error
+    ranks = {
+        (name, row): _header_rank(as_text(cells), row, asked)
+        for name, sheet in sheets.items()
+        for row, cells in sheet.head(_HEADER_WITHIN).iterrows()
+    }
+    if not ranks:
+        raise InputError(f"{path} is empty. Give a table with a header and a row an image.")
+    name, skip = max(ranks, key=ranks.__getitem__)
+    roles = ranks[name, skip][0]
+    if rivals := [other for (other, _), r in ranks.items() if other != name and r[0] == roles > 1]:
+        raise InputError(
+            f"The sheets {name!r} and {rivals[0]!r} of {path} both hold labels. "
+            "Join them, or save one alone."
+        )
+    cells = sheets[name].iloc[skip:].apply(as_text)
+    return cells.set_axis(cells.index + 1)
+
+
+def _header_rank(cells: Iterable[str], row: int, asked: Columns) -> tuple[int, bool, int, int]:
+    """The header fills the most roles. Among equals it is the first row with several cells."""
+    filled = [cell for cell in cells if cell.strip()]
+    return count_roles(filled, asked), len(filled) > 1, -row, len(filled)
+
+
+def _under_header(cells: pd.DataFrame) -> pd.DataFrame:
+    """Make the first row the header. Drop blank rows and columns, and repeats of the header."""
+    cells = cells.fillna("")
+    header, body = cells.iloc[0], cells.iloc[1:]
+    blank = body.apply(lambda column: column.str.strip() == "").astype(bool)
+    rows = ~(blank.all(axis=1) | (body == header).all(axis=1))
+    columns = (header.str.strip() != "") | ~blank.all()
+    table = body.loc[rows, columns]
+    names = header[columns].str.strip()
+    # A repeated name gains spaces, so that it can be held but still counts as ambiguous.
+    repeats = names.groupby(names).cumcount()
+    return table.set_axis([name + " " * n for name, n in zip(names, repeats, strict=True)], axis=1)
+
+
+def _read_json_lines(path: Path) -> pd.DataFrame:
+    # pandas and Arrow would each turn some labels into numbers or dates.
+    records = {}
+    with path.open(encoding="utf-8-sig") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                record = json.loads(line) if line.strip() else {}
+            except (ValueError, RecursionError):
+                record = None
+            if not isinstance(record, dict):
+                raise InputError(f"Line {number} of {path} is not a JSON object. Correct it.")
+            if record:
+                records[number] = record
+    return pd.DataFrame(list(records.values()), index=list(records), dtype=object)
