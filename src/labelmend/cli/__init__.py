@@ -6,7 +6,7 @@ import sys
 import typer
 
 from labelmend import __version__
-from labelmend.cli import bench, model
+from labelmend.cli import audit, bench, demo, model, train
 from labelmend.errors import InputError, TrainingError
 
 app = typer.Typer(
@@ -16,6 +16,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(demo.demo)
+app.command()(audit.audit)
+app.command()(train.train)
 app.command()(model.predict)
 app.command()(model.evaluate)
 app.add_typer(bench.app, name="bench")

@@ -1,0 +1,152 @@
+"""The embedding stage beside a plain timm loop: its speed, and the wrong labels that it costs."""
+
+import os
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import torch
+from PIL.Image import Image
+from sklearn.metrics.pairwise import paired_cosine_distances
+from torchvision import transforms
+
+from labelmend.auditing.judge import judge
+from labelmend.data.noise import symmetric
+from labelmend.data.read import read_dataset
+from labelmend.dataset import NONE, Dataset, Floats, Images, Ints
+from labelmend.embedding.embed import embed
+from labelmend.embedding.supplied import read_embeddings
+from labelmend.findings import Verdict
+from labelmend.models.devices import resolve_device
+from labelmend.models.encoders import Encoder, build_encoder
+
+PLAIN = "plain timm, float32"
+INJECTED_NOISE = 0.4
+
+
+def speed(data: Path, encoder: str, rows: int, *, seed: int, device: str) -> pd.DataFrame:
+    """Images a second, from files to vectors. Ours includes hashing, set-up and the cache."""
+    images = _sample(read_dataset(data), rows, seed)[1]
+    default, fast = build_encoder(encoder), build_encoder(encoder, fast=True)
+    paths: dict[str, Callable[[], Any]] = {
+        PLAIN: partial(plain_loop, images, default, device),
+        "default": partial(embed, images, default, device=device),
+        "default, cached": partial(embed, images, default, device=device),
+        "--fast": partial(embed, images, fast, device=device),
+    }
+    for row in range(len(images)):
+        images.digest(row)  # No path should be the one that waits for the disk.
+    with tempfile.TemporaryDirectory() as empty, mock.patch.dict(os.environ, LABELMEND_CACHE=empty):
+        rates = pd.Series({name: len(images) / _seconds(path) for name, path in paths.items()})
+    return pd.DataFrame({"images/s": rates.round(1), "speed-up": (rates / rates[PLAIN]).round(2)})
+
+
+def accuracy(
+    data: Path,
+    encoder: str,
+    rows: int,
+    *,
+    truth_column: str | None,
+    reference: Path | None,
+    seed: int,
+    device: str,
+) -> pd.DataFrame:
+    """The share of labels that the audit leaves wrong on each path's embeddings.
+
+    With no `truth_column`, the data's labels count as true, and symmetric noise is injected.
+    `reference` holds float32 embeddings of all rows, which spares the plain loop.
+    """
+    dataset = read_dataset(data)
+    chosen, images = _sample(dataset, rows, seed)
+    given = true = dataset.labels[chosen]
+    if truth_column is None:
+        given = symmetric(true, INJECTED_NOISE, len(dataset.classes), seed=seed)
+    else:
+        truth = read_dataset(data, label_column=truth_column, need_images=False)
+        true = pd.Index(dataset.classes).get_indexer(truth.classes)[truth.labels[chosen]]
+    noisy = Dataset(
+        ids=chosen,
+        labels=given,
+        classes=dataset.classes,
+        splits=np.full(len(chosen), "train"),
+        trusted=np.zeros(len(chosen), bool),
+        groups=None if dataset.groups is None else dataset.groups[chosen],
+    )
+    default, fast = build_encoder(encoder), build_encoder(encoder, fast=True)
+    vectors = {
+        PLAIN: read_embeddings(reference, dataset)[chosen]
+        if reference
+        else plain_loop(images, default, device),
+        "default": embed(images, default, device=device).vectors,
+        "--fast": embed(images, fast, device=device).vectors,
+    }
+    return pd.DataFrame(
+        {name: _figures(each, vectors[PLAIN], noisy, true, seed) for name, each in vectors.items()}
+    ).T
+
+
+@torch.inference_mode()
+def plain_loop(images: Images, encoder: Encoder, device: str) -> Floats:
+    """What a user would write: torchvision's transforms, and batches of 32 in float32."""
+    spec, target = encoder.spec, resolve_device(device)
+    network = encoder.network.to(target)
+    transform = transforms.Compose(
+        [
+            transforms.Resize((spec.size, spec.size), transforms.InterpolationMode.BICUBIC),
+            transforms.ToTensor(),
+            transforms.Normalize(spec.mean, spec.std),
+        ]
+    )
+    batches: Iterator[torch.Tensor] = (
+        torch.stack([transform(images.open(row)) for row in rows.tolist()])
+        for rows in torch.arange(len(images)).split(32)
+    )
+    return torch.cat([network(batch.to(target)).cpu() for batch in batches]).numpy()
+
+
+def _figures(
+    vectors: Floats, reference: Floats, noisy: Dataset, true: Ints, seed: int
+) -> dict[str, float]:
+    found = judge(vectors, noisy, readable=vectors.any(1), seed=seed).judgement
+    mended = np.where(found.verdict == Verdict.WRONG, found.suggested, noisy.labels)
+    return {
+        "% wrong before": round(100 * np.mean(noisy.labels != true), 2),
+        "% wrong after": round(100 * np.mean(mended != true), 2),
+        "cosine to float32": round(1 - paired_cosine_distances(vectors, reference).mean(), 4),
+    }
+
+
+def _seconds(work: Callable[[], Any]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def _sample(dataset: Dataset, rows: int, seed: int) -> tuple[Ints, Images]:
+    assert dataset.images is not None
+    labelled = np.flatnonzero(dataset.labels != NONE)
+    chosen = np.sort(np.random.default_rng(seed).permutation(labelled)[:rows])
+    return chosen, _Chosen(dataset.images, chosen.tolist())
+
+
+class _Chosen(Images):
+    def __init__(self, images: Images, rows: list[int]) -> None:
+        self.images, self.rows = images, rows
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def open(self, row: int, at_least: int | None = None) -> Image:
+        return self.images.open(self.rows[row], at_least)
+
+    def digest(self, row: int) -> bytes:
+        return self.images.digest(self.rows[row])
+
+    def encoded(self, row: int) -> tuple[bytes, str]:
+        return self.images.encoded(self.rows[row])
