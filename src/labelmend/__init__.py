@@ -5,21 +5,25 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from labelmend.api.audit import audit
+    from labelmend.api.review import review
     from labelmend.api.run import Run, load
     from labelmend.api.train import train
+    from labelmend.decisions import Decisions
     from labelmend.errors import InputError
     from labelmend.estimator import MendClassifier
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "MendClassifier", "Run", "audit", "load", "train"]
+__all__ = ["Decisions", "InputError", "MendClassifier", "Run", "audit", "load", "review", "train"]
 
 # Importing torch takes seconds, so each name is imported when it is first used.
 _HOMES = {
+    "Decisions": "decisions",
     "InputError": "errors",
     "MendClassifier": "estimator",
     "Run": "api.run",
     "audit": "api.audit",
     "load": "api.run",
+    "review": "api.review",
     "train": "api.train",
 }
 

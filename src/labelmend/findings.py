@@ -92,6 +92,7 @@ def tabulate(dataset: Dataset, judgement: Judgement, unreadable: Mapping[int, st
             if dataset.review is None
             else pd.array(dataset.review.source_labels, dtype=given.dtype),
             "group": pd.Series(dataset.groups, index=range(len(dataset)), dtype="str"),
+            "source_trusted": dataset.trusted,
             "removed": dataset.removed,
             "gain": np.where(broken | verified | dataset.removed, 0, judgement.gain).astype("f4"),
             "problem": pd.Series(unreadable, index=range(len(dataset)), dtype="str"),

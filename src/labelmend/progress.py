@@ -10,6 +10,7 @@ from rich.progress import (
     BarColumn,
     MofNCompleteColumn,
     Progress,
+    TaskProgressColumn,
     TextColumn,
     TimeRemainingColumn,
 )
@@ -19,12 +20,14 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_
 
 
 @contextmanager
-def progress(description: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
+def progress(
+    description: str, total: int, done: int = 0, *, counts: bool = True
+) -> Iterator[Callable[[float], None]]:
     """Show a bar with the time left, in terminals and notebooks. Yields `advance(count)`."""
     with Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
-        MofNCompleteColumn(),
+        MofNCompleteColumn() if counts else TaskProgressColumn(),
         TimeRemainingColumn(),
         console=console,
         transient=True,

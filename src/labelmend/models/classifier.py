@@ -34,6 +34,14 @@ class Head:
     norm_weight: Tensor | None = None
     norm_bias: Tensor | None = None
 
+    def after(self, scale: float, shift: Tensor) -> "Head":
+        """The head that gives for x what this one gives for scale * x + shift."""
+        shift = shift.to(self.weight.device)
+        linear = (self.weight * scale, self.bias + self.weight @ shift)
+        if self.norm_weight is None or self.norm_bias is None:
+            return Head(*linear)
+        return Head(*linear, self.norm_weight * scale, self.norm_bias + self.norm_weight @ shift)
+
 
 class Classifier(nn.Module):
     """Maps an encoder's input to (N, classes) logits."""

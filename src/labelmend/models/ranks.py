@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import torch
 import torch.distributed as dist
+from torch import Tensor
 
 T = TypeVar("T")
 
@@ -60,3 +61,29 @@ def by_writer(work: Callable[[], T]) -> T:
     if count() > 1:
         dist.broadcast_object_list(result)
     return result[0]
+
+
+def shard(whole: Tensor) -> Tensor:
+    """This rank's equal part of the first dimension."""
+    return whole.chunk(count())[rank()] if count() > 1 else whole
+
+
+def gather(part: Tensor) -> Tensor:
+    """The inverse of `shard`. Gradients flow back to the rank that each part came from."""
+    return _Gather.apply(part) if count() > 1 else part
+
+
+class _Gather(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, part: Tensor) -> Tensor:
+        parts = [
+            torch.empty_like(part, memory_format=torch.contiguous_format) for _ in range(count())
+        ]
+        dist.all_gather(parts, part.contiguous())
+        return torch.cat(parts)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        total = gradient.clone(memory_format=torch.contiguous_format)
+        dist.all_reduce(total)
+        return shard(total)

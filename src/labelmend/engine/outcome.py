@@ -1,0 +1,69 @@
+"""A trained method's opinion of every row, as findings."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from labelmend.dataset import NONE, Floats, Ints
+from labelmend.engine.training import Training
+from labelmend.findings import Judgement, Verdict
+from labelmend.ops.belief import Belief, concatenate, shortlist
+
+_ROWS_AT_ONCE = 8192
+
+
+class Opinion(NamedTuple):
+    """A row for each row of the dataset."""
+
+    belief: Belief
+    mended: Ints
+    """The labels as the method would leave them."""
+    features: Floats
+
+
+@torch.no_grad()
+def final_opinion(training: Training) -> Opinion:
+    """Let the method finish, and ask it about every row."""
+    training.engine.method.eval().finish(training.engine.scan)
+    return opinion(training)
+
+
+@torch.no_grad()
+def opinion(training: Training) -> Opinion:
+    dataset, method = training.dataset, training.engine.method.eval()
+    labels, frozen = dataset.targets, training.source.embeddings
+    width = training.source.encoder.spec.width
+    features = np.zeros((len(dataset), width), np.float16) if frozen is None else frozen
+    mended, beliefs, order = np.full(len(dataset), NONE), [], []
+    for rows, in_task in _chunks(training):
+        found = training.features(rows)
+        given = torch.from_numpy(labels[rows]).to(found.device)
+        task_rows = None if in_task is None else torch.from_numpy(in_task).to(found.device)
+        probabilities, kept = method.judge(found, given, task_rows)
+        beliefs.append(shortlist(probabilities, given))
+        order.append(rows)
+        mended[rows] = kept.cpu().numpy()
+        if frozen is None:
+            features[rows] = found.clamp(-6e4, 6e4).cpu().numpy() * training.readable[rows, None]
+    return Opinion(concatenate(beliefs)[np.concatenate(order).argsort()], mended, features)
+
+
+def _chunks(training: Training) -> Iterator[tuple[Ints, Ints | None]]:
+    """Rows of the dataset, with their places in the task if they were trained on."""
+    others = np.setdiff1d(np.arange(len(training.dataset)), training.rows)
+    for rows, trained in ((training.rows, True), (others, False)):
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            part = rows[start : start + _ROWS_AT_ONCE]
+            yield part, start + np.arange(len(part)) if trained else None
+
+
+def judgement(training: Training, opinion: Opinion) -> Judgement:
+    given, belief = training.dataset.targets, opinion.belief
+    suggested, confidence = belief.best()
+    verdict = np.where(opinion.mended != given, Verdict.WRONG, Verdict.OK).astype(np.int8)
+    rival, copies = belief.best(but=given)[0], np.full(len(given), NONE)
+    return Judgement(
+        belief.of(given), suggested, confidence, rival, verdict, copies, 1 - confidence
+    )

@@ -1,0 +1,99 @@
+"""Training in a run folder: metrics, checkpoints, and going on where the same command stopped."""
+
+import json
+import time
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from labelmend.engine.checkpoint import load_checkpoint, read_record, save_checkpoint
+from labelmend.engine.training import Training
+from labelmend.errors import InputError
+from labelmend.files import atomic
+from labelmend.models import ranks
+from labelmend.progress import log
+from labelmend.run_folder import RunFolder
+
+_FREE_TO_CHANGE = {"compile", "precision"}
+
+
+def train_in(folder: RunFolder, training: Training, *, restart: bool) -> list[dict[str, Any]]:
+    """Train to the last epoch, and return every epoch's metrics."""
+    identity, total = _identity(training), training.settings.epochs
+    history = [] if restart else _history_so_far(folder, identity)
+    engine = training.engine
+    if history:
+        log.info("Resuming after epoch %d of %d.", len(history), total)
+        load_checkpoint(folder.checkpoint, engine.method, engine.optimizers)
+        engine.steps = history[-1]["steps"]
+    next_checkpoint = 0.0
+    for metrics in training.epochs(len(history)):
+        history.append(metrics)
+        if not ranks.is_writer():
+            continue
+        log.info(_describe(metrics, total))
+        if (began := time.monotonic()) >= next_checkpoint or len(history) == total:
+            record = identity | {"history": history}
+            save_checkpoint(folder.checkpoint, engine.method, engine.optimizers, record)
+            # When epochs are very short, saving after each would be most of the run.
+            next_checkpoint = began + 20 * (time.monotonic() - began) - 1
+        with atomic(folder.metrics_jsonl) as draft:
+            draft.write_text(as_lines(history), encoding="utf-8")
+    return history
+
+
+def as_lines(history: list[dict[str, Any]]) -> str:
+    return "".join(json.dumps(metrics) + "\n" for metrics in history)
+
+
+def resolved_settings(training: Training) -> dict[str, Any]:
+    """Everything that was asked for or chosen, flat, as a `--config` file would have it."""
+    return training.settings.model_dump() | training.options.model_dump()
+
+
+def _history_so_far(folder: RunFolder, identity: dict[str, Any]) -> list[dict[str, Any]]:
+    if not folder.checkpoint.exists():
+        return []
+    record = read_record(folder.checkpoint)
+    cure = "Give --restart to train from the start here, or --out another folder."
+    if record["data"] != identity["data"]:
+        raise InputError(f"The images or labels have changed since {folder.path} began. {cure}")
+    if record["decisions"] != identity["decisions"]:
+        log.warning("The review's decisions have changed, so training starts again with them.")
+        return []
+    for name, value in identity["settings"].items():
+        if (before := record["settings"].get(name)) != value and name not in _FREE_TO_CHANGE:
+            raise InputError(f"{folder.path} began with {name} {before!r}, not {value!r}. {cure}")
+    return record["history"]
+
+
+def _identity(training: Training) -> dict[str, Any]:
+    """What a checkpoint must agree on: the settings, the data as read, and the decisions on it."""
+    dataset, source = training.dataset, training.source
+    spelled = np.array([*dataset.classes, None], object)
+    labels = spelled[dataset.labels] if dataset.review is None else dataset.review.source_labels
+    content = source.digests if source.digests is not None else source.embeddings
+    return {
+        "settings": resolved_settings(training),
+        "data": _hash(content, labels.tolist(), dataset.splits == "train", dataset.trusted),
+        "decisions": _hash(dataset.classes, dataset.targets, dataset.verified, dataset.removed),
+    }
+
+
+def _hash(*parts: Any) -> str:
+    digest = xxhash.xxh3_128()
+    for part in parts:
+        is_array = isinstance(part, np.ndarray)
+        digest.update(np.ascontiguousarray(part).data if is_array else json.dumps(part).encode())
+    return digest.hexdigest()
+
+
+def _describe(metrics: dict[str, Any], total: int) -> str:
+    hidden = ("epoch", "steps", "seconds", "val_balanced_accuracy")
+    figures = [
+        f"{name.replace('_', ' ')} {value:.3f}"
+        for name, value in metrics.items()
+        if name not in hidden and value is not None
+    ]
+    return f"Epoch {metrics['epoch']}/{total} in {metrics['seconds']:.1f} s: {', '.join(figures)}"
