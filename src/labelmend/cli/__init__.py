@@ -6,7 +6,7 @@ import sys
 import typer
 
 from labelmend import __version__
-from labelmend.cli import audit, bench, demo, model, train
+from labelmend.cli import audit, bench, corrupt, demo, export, model, split, train
 from labelmend.errors import InputError, TrainingError
 
 app = typer.Typer(
@@ -21,6 +21,10 @@ app.command()(audit.audit)
 app.command()(train.train)
 app.command()(model.predict)
 app.command()(model.evaluate)
+app.command()(corrupt.corrupt)
+app.command()(split.split)
+app.command()(export.export)
+app.command("import")(export.import_answers)
 app.add_typer(bench.app, name="bench")
 
 

@@ -1,15 +1,17 @@
-"""Published sets of noisy labels: CIFAR-N's .pt and .npy files, and the PMD .npy files."""
+"""Sets of noisy labels in files, such as CIFAR-N's .pt files and the PMD .npy files."""
 
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from labelmend.data.archives import load_array, load_arrays, open_zip
 from labelmend.data.limits import MAX_UNPACKED_TABLE
 from labelmend.data.pickles import load_plain
-from labelmend.dataset import Ints
+from labelmend.dataset import NONE, Ints, Label, Mask
 from labelmend.errors import InputError, some
 
 _TORCH_MAGIC = 0x1950A86A20F9469CFC6C
@@ -35,6 +37,35 @@ def read_label_set(path: Path, key: str | None = None) -> Ints:
     if key not in sets:
         raise InputError(f"{path} holds the label sets {some(sets, 12)}. Choose one with --key.")
     return sets[key]
+
+
+def apply_label_set(labels: Ints, classes: Sequence[Label], given: Ints, where: Mask) -> Ints:
+    """Give the first `len(given)` rows these labels: integer classes, or indices of named ones."""
+    if len(given) > len(labels):
+        raise InputError(
+            f"The file has {len(given):,} labels for {len(labels):,} rows. Give its own dataset."
+        )
+    numbered = all(isinstance(label, int) for label in classes)
+    indices = pd.Index(classes if numbered else range(len(classes))).get_indexer(given)
+    if (unknown := (indices == NONE) & (given != NONE)).any():
+        raise InputError(
+            f"The file holds the label {given[unknown][0]}, which is none of the data's "
+            f"{len(classes):,} classes. Give its own dataset."
+        )
+    _check_order(labels[: len(given)], indices)
+    noisy = np.concatenate([indices, labels[len(given) :]])
+    return np.where(where & (noisy != NONE), noisy, labels)
+
+
+def _check_order(labels: Ints, noisy: Ints) -> None:
+    """Labels of the same rows agree more often than chance has it, however noisy they are."""
+    shares = [pd.Series(each).value_counts(normalize=True) for each in (labels, noisy)]
+    chance, agreement = (shares[0] * shares[1]).sum(), (labels == noisy).mean()
+    if len(labels) >= 200 and agreement < chance + 3 * np.sqrt(chance * (1 - chance) / len(labels)):
+        raise InputError(
+            f"Only {agreement:.0%} of the file's labels agree with the data's, as by chance. "
+            "Give the data in the file's row order: for CIFAR, the official folder."
+        )
 
 
 def _are_indices(values: Any) -> bool:

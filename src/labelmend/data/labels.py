@@ -30,7 +30,7 @@ def parse_labels(column: pd.Series, *, typed: bool) -> tuple[Ints, tuple[Label, 
         codes, values = column.cat.codes.to_numpy(), column.cat.categories
         cells = short_text(values.to_series(name=column.name)).tolist()
     else:
-        values = column = _single_labels(column)
+        values = column = single_labels(column)
         codes, distinct = short_text(column).factorize()
         cells = distinct.tolist()
     if len(cells) > MAX_CLASSES:
@@ -82,7 +82,7 @@ def named_labels(indices: Any, names: Sequence[Any]) -> pd.Categorical:
     return pd.Categorical.from_codes(codes.to_numpy(np.int64), spelled)
 
 
-def _single_labels(column: pd.Series) -> pd.Series:
+def single_labels(column: pd.Series) -> pd.Series:
     """Take the label out of each cell that is a list."""
     if column.dtype != object or pd.api.types.infer_dtype(column) in ("string", *_NUMERIC):
         return column

@@ -5,11 +5,18 @@ the mask `where`. The number of rows that are drawn follows the rate exactly, no
 """
 
 from collections.abc import Mapping
+from typing import Protocol
 
 import numpy as np
 
 from labelmend.dataset import NONE, Floats, Ints, Mask
 from labelmend.errors import InputError
+
+
+class Probabilities(Protocol):
+    """An array (N, K), or whatever computes a block of its rows when asked."""
+
+    def __getitem__(self, rows: Ints, /) -> Floats: ...
 
 
 def symmetric(
@@ -26,7 +33,7 @@ def symmetric(
     With `may_keep` the draw is among all classes, as in LC-CPC and DivideMix, so that only
     `rate * (1 - 1 / classes)` of the rows become wrong.
     """
-    random = np.random.default_rng(seed)
+    random = _generator(seed)
     rows = _share_of(_eligible(labels, where), rate, random)
     noisy = labels.astype(np.int64)
     noisy[rows] = (noisy[rows] + random.integers(not may_keep, classes, len(rows))) % classes
@@ -37,7 +44,7 @@ def pairs(
     labels: Ints, rate: float, flips: Mapping[int, int], *, seed: int = 0, where: Mask | None = None
 ) -> Ints:
     """Move a share `rate` of each class `c` in `flips` to the class `flips[c]`."""
-    random = np.random.default_rng(seed)
+    random = _generator(seed)
     noisy = labels.astype(np.int64)
     for label, rows in _by_class(labels, where).items():
         if label in flips:
@@ -48,7 +55,7 @@ def pairs(
 def transition(labels: Ints, matrix: Floats, *, seed: int = 0, where: Mask | None = None) -> Ints:
     """Give a share `matrix[c, g]` of the class `c` the label `g`. `matrix` is (K, K)."""
     matrix = _distributions(matrix, "transition matrix")
-    random = np.random.default_rng(seed)
+    random = _generator(seed)
     noisy = labels.astype(np.int64)
     for label, rows in _by_class(labels, where).items():
         evenly = (random.permutation(len(rows)) + random.random()) / len(rows)
@@ -59,7 +66,7 @@ def transition(labels: Ints, matrix: Floats, *, seed: int = 0, where: Mask | Non
 def instance_dependent(
     labels: Ints,
     rate: float,
-    probabilities: Floats,
+    probabilities: Probabilities,
     kind: int,
     *,
     seed: int = 0,
@@ -77,7 +84,7 @@ def instance_dependent(
     tau = {1: (1 - gap**2) / 2, 2: 1 - gap**3, 3: 1 - (gap**3 + gap**2 + gap) / 3}[kind]
     # A row takes its second class once c passes (1 - tau) / uniform. Sorting by that point tries
     # every c at once.
-    order = np.argsort((1 - tau) / (1 - np.random.default_rng(seed).random(len(rows))))
+    order = np.argsort((1 - tau) / (1 - _generator(seed).random(len(rows))))
     wrong_before, wrong_after = best != labels[rows], second != labels[rows]
     steps = (wrong_after.astype(np.int64) - wrong_before)[order]
     wrong = wrong_before.sum() + np.concatenate([[0], steps.cumsum()])
@@ -98,7 +105,12 @@ def instance_dependent(
     return noisy
 
 
-def _top_two(probabilities: Floats, rows: Ints) -> tuple[Ints, Ints, Floats]:
+def check_rate(rate: float) -> None:
+    if not 0 <= rate <= 1:
+        raise InputError(f"The rate is {rate}. Give a share from 0 to 1, such as 0.4.")
+
+
+def _top_two(probabilities: Probabilities, rows: Ints) -> tuple[Ints, Ints, Floats]:
     """Each row's two likeliest classes and the gap between them, a block at a time."""
     top, gap = np.empty((len(rows), 2), np.int64), np.empty(len(rows))
     for start in range(0, len(rows), 4096):
@@ -117,6 +129,11 @@ def _distributions(values: Floats, name: str) -> Floats:
     return values / sums
 
 
+def _generator(seed: int) -> np.random.Generator:
+    # Its own stream: noise must not fall on the rows that a split with this seed drew first.
+    return np.random.default_rng([seed, 2])
+
+
 def _eligible(labels: Ints, where: Mask | None) -> Ints:
     return np.flatnonzero((labels != NONE) & (True if where is None else where))
 
@@ -133,6 +150,5 @@ def _share_of(rows: Ints, rate: float, random: np.random.Generator) -> Ints:
 
 
 def _count(rate: float, rows: int) -> int:
-    if not 0 <= rate <= 1:
-        raise InputError(f"The rate is {rate}. Give a share from 0 to 1, such as 0.4.")
+    check_rate(rate)
     return round(rate * rows)

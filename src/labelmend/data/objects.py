@@ -96,7 +96,9 @@ def _read_frame(frame: pd.DataFrame, asked: Columns) -> Source:
     if cells.dtype != object or all(isinstance(c, str | os.PathLike | int) for c in cells.dropna()):
         return source
     images = ObjectImages(cells.where(cells.notna(), None).to_numpy().__getitem__, len(cells))
-    return replace(source, table=table.assign(**{cells.name: table.index}), images=images)
+    return replace(
+        source, table=table.assign(**{cells.name: table.index}), images=images, home=None
+    )
 
 
 def _is_hugging_face(data: Any) -> bool:

@@ -1,7 +1,7 @@
 """Any dataset, on disk or in memory, as a `Dataset`."""
 
 import os
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +51,14 @@ def read_dataset(
     """
     asked = Columns(image_column, label_column, group_column, trusted_column, split_column)
     source = read_source(data, asked, labels, images=images, layout=layout, need_images=need_images)
-    return assemble(source, _as_path(data), min_classes)
+    return assemble(source, as_path(data), min_classes)
+
+
+def read_with_source(data: Any, labels: Any = None, **options: Any) -> tuple[Dataset, Source]:
+    """`read_dataset`, and the table with all the user's columns that the dataset came from."""
+    asked = Columns(*(options.pop(f"{role.name}_column", None) for role in fields(Columns)))
+    source = read_source(data, asked, labels, **options)
+    return assemble(source, as_path(data)), source
 
 
 def read_images(
@@ -62,7 +69,7 @@ def read_images(
     layout: str | None = None,
 ) -> tuple[NDArray[Any], Images]:
     """The ids and images of one file, of any folder, or of all that `read_dataset` takes."""
-    path = _as_path(data)
+    path = as_path(data)
     if path and layout is None:
         if path.suffix.lower() in SUFFIXES and path.is_file():
             return _files(path.parent, [path.name])
@@ -84,7 +91,7 @@ def read_source(
     need_images: bool = True,
 ) -> Source:
     """The data's own table with all its columns, and its images."""
-    if path := _as_path(data):
+    if path := as_path(data):
         source = read_path(path, asked, layout)
     elif data is None and labels is not None and not need_images:
         source = numbered("labels", len(labels))
@@ -96,7 +103,7 @@ def read_source(
         source = with_labels(source, labels)
     if source.images is not None or source.home is None:
         return source
-    source = replace(source, home=_as_path(images) or _stated_home(source))
+    source = replace(source, home=as_path(images) or _stated_home(source))
     try:
         return _with_images(source)
     except InputError:
@@ -105,7 +112,7 @@ def read_source(
         return source
 
 
-def _as_path(data: Any) -> Path | None:
+def as_path(data: Any) -> Path | None:
     return Path(data).expanduser().absolute() if isinstance(data, str | os.PathLike) else None
 
 
