@@ -6,10 +6,12 @@ import numpy as np
 from PIL import Image
 
 from labelmend import __version__
+from labelmend.data.stored import save_images
 from labelmend.dataset import NONE, Dataset, Images
 from labelmend.files import write_json
 from labelmend.findings import Judgement, Verdict, summarise, tabulate
 from labelmend.run_folder import FORMAT_VERSION, RunFolder
+from labelmend.spreadsheet import write_csv
 
 
 class NoiseImages(Images):
@@ -77,4 +79,15 @@ def make_run(path, dataset, suggested=None, *, confidence=0.9, unreadable=None, 
         rows.to_parquet(folder.rows_parquet, index=False)
         write_json(folder.summary_json, summary)
         np.save(folder.embeddings_npy, centres[suggested] + random.normal(0, 0.3, (count, 16)))
+        if not isinstance(dataset.images, NoiseImages):
+            save_images(dataset.images, folder)
     return folder
+
+
+def save_table(folder, table, column):
+    """Write a table, and a picture of noise at each of its paths."""
+    for row, name in enumerate(table[column]):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        NoiseImages(len(table)).open(row).save(folder / name)
+    write_csv(table, folder / "labels.csv")
+    return folder / "labels.csv"

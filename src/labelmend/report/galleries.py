@@ -11,7 +11,7 @@ from labelmend.report.thumbnails import Thumbnails
 Card = dict[str, Any]
 """A row of the findings, with its `picture`."""
 
-_SUSPECTS, _MIXUPS, _IN_A_MIXUP, _IN_A_GALLERY = 21, 6, 8, 14
+_SUSPECTS, _MIXUPS, _IN_A_MIXUP, _IN_A_GALLERY = 18, 6, 8, 12
 _SETS, _IN_A_SET, _LISTED = 6, 3, 100
 
 

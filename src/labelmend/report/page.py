@@ -34,9 +34,8 @@ def write_report(folder: RunFolder, images: Images | None) -> None:
 def _gather(folder: RunFolder, thumbnails: Thumbnails) -> dict[str, Any]:
     summary, rows, embeddings = folder.summary(), folder.rows(), folder.embeddings()
     metrics, classes = summary["metrics"], summary["classes"]
-    flagged = rows.loc[
-        rows["is_label_issue"], ["given_label", "suggested_label", "split", "trusted"]
-    ]
+    flagged = rows[rows["is_label_issue"]]
+    held_out = flagged["split"][~flagged["trusted"] & ~flagged["removed"]] != "train"
     counts = count_mixups(flagged)
     ranked = rank_classes(metrics["per_class"], counts)
     galleries = Galleries(rows, thumbnails)
@@ -60,7 +59,8 @@ def _gather(folder: RunFolder, thumbnails: Thumbnails) -> dict[str, Any]:
         "run": _as_argument(folder),
         "name": Path(summary["data"].get("path") or "").name,
         "confirmed": int(flagged["trusted"].sum()),
-        "held_out": int(((flagged["split"] != "train") & ~flagged["trusted"]).sum()),
+        "held_out": int(held_out.sum()),
+        "applied": int((~held_out).sum()),
         "removed": int(rows["removed"].sum()),
         "counts": counts,
         "galleries": galleries,

@@ -18,7 +18,7 @@ def project(vectors: Floats) -> Floats:
     points = np.random.default_rng(0).normal(0, 1e-2, (count, 2)).astype(np.float32)
     velocity = np.zeros_like(points)
     for step in range(_STEPS):
-        exaggeration, momentum = (6, 0.5) if step < _EXAGGERATED_STEPS else (1.5, 0.8)
+        exaggeration, momentum = (6, 0.5) if step < _EXAGGERATED_STEPS else (1, 0.8)
         # The step size of Belkina et al. 2019, the points over the exaggeration.
         rate = count / exaggeration / 4
         velocity = momentum * velocity - rate * gradient(points, exaggeration * affinity)
