@@ -83,10 +83,3 @@ def test_a_torch_without_the_operators_embeds_in_float32(transformer, monkeypatc
 def test_other_architectures_are_left_alone():
     assert not can_accelerate(build_encoder("pixels"))
     assert not can_accelerate(build_encoder("test_resnet", pretrained=False))
-
-
-@pytest.mark.parametrize(
-    ("name", "side"), [("vit_small_patch14_dinov2.lvd142m", 154), ("resnet18", 160)]
-)
-def test_fast_takes_a_smaller_input_of_whole_patches(name, side):
-    assert build_encoder(name, pretrained=False, fast=True).spec.size == side

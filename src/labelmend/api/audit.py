@@ -2,6 +2,7 @@
 
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from labelmend.api.publish import publish
 from labelmend.api.run import Run
 from labelmend.auditing.judge import judge
 from labelmend.data.read import read_dataset
+from labelmend.data.stored import save_images
 from labelmend.dataset import NONE, Dataset, Floats, Mask
 from labelmend.decisions import reviewed
 from labelmend.embedding.embed import embed
@@ -27,6 +29,11 @@ from labelmend.models.encoders import DEFAULT_ENCODER, Encoder, build_encoder, e
 from labelmend.ops.scores import classification_scores
 from labelmend.progress import log
 from labelmend.run_folder import RunFolder
+
+_MODEL_KEPT = (
+    "These findings are an audit of the trained model's features, with your decisions. "
+    "The model is unchanged: run `labelmend train` again to learn from them."
+)
 
 
 class _Features(NamedTuple):
@@ -101,7 +108,8 @@ def update(run: RunFolder | str | Path) -> Run:
         unreadable = rows["problem"].dropna().to_dict()
         features = _Features(vectors, digests if any(digests) else None, unreadable)
         model = Classifier.load(folder.model).encoder if summary["command"] == "audit" else None
-        _conclude(folder, stored.stored_dataset(folder, rows), features, model, summary["settings"])
+        dataset = stored.stored_dataset(folder, rows)
+        _conclude(folder, dataset, features, model, summary["settings"], updating=True)
     return Run(folder)
 
 
@@ -131,6 +139,8 @@ def _conclude(
     features: _Features,
     encoder: Encoder | None,
     settings: dict[str, Any],
+    *,
+    updating: bool = False,
 ) -> None:
     """Judge and publish. With no `encoder`, the run keeps its model, scores and history."""
     readable, entry = _readable(dataset, features.unreadable), settings.get("pred_probs")
@@ -142,8 +152,9 @@ def _conclude(
         pred_probs=entry and stored.load_probabilities(folder, entry, dataset),
         seed=settings["seed"],
     )
-    classifier, command, history = None, "audit", ""
+    judgement, classifier, command, history = result.judgement, None, "audit", ""
     if encoder is None:
+        judgement = replace(judgement, notes=(*judgement.notes, _MODEL_KEPT))
         command, metrics = folder.summary()["command"], folder.summary()["metrics"]
         if folder.metrics_jsonl.exists():
             history = folder.metrics_jsonl.read_text(encoding="utf-8")
@@ -151,10 +162,12 @@ def _conclude(
         head = Head(torch.tensor(result.weight), torch.tensor(result.bias))
         classifier = Classifier(encoder, head, dataset.classes)
         metrics = _held_out_scores(classifier, features.vectors, dataset, readable)
+    if dataset.images is None and folder.images.exists() and not updating:
+        save_images(None, folder)  # They are the pictures of the rows that are being replaced.
     publish(
         folder,
         dataset,
-        result.judgement,
+        judgement,
         command=command,
         unreadable=features.unreadable,
         digests=features.digests,

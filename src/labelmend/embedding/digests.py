@@ -17,6 +17,11 @@ class Hashed(NamedTuple):
     """Zero for an unreadable image."""
     unreadable: dict[int, str]
 
+    def in_hex(self) -> list[str | None]:
+        """The digests of a whole dataset as text, with None for an unreadable image."""
+        spelled = enumerate(np.frombuffer(self.digests.tobytes().hex().encode(), "S32"))
+        return [None if row in self.unreadable else each.decode() for row, each in spelled]
+
 
 def hash_rows(images: Images, rows: Ints) -> Hashed:
     hashed = Hashed(np.zeros(len(rows), "S16"), {})

@@ -11,7 +11,7 @@ import xxhash
 
 from labelmend.dataset import Images, Ints, Mask
 from labelmend.embedding.cache import Cache, Digests, Vectors
-from labelmend.embedding.digests import hash_all
+from labelmend.embedding.digests import Hashed, hash_all
 from labelmend.embedding.inference import arithmetic, infer
 from labelmend.models import ranks
 from labelmend.models.devices import resolve_device
@@ -60,7 +60,7 @@ def embed(
     for rows, found in source.fetch(contents[hashed], first[hashed]):
         vectors[rows] = found
     unreadable = _spread(vectors, unreadable | source.unreadable, first[content_of])
-    return Embedded(vectors, _in_hex(digests, unreadable), unreadable, source.computed)
+    return Embedded(vectors, Hashed(digests, unreadable).in_hex(), unreadable, source.computed)
 
 
 class _Source:
@@ -128,8 +128,3 @@ def _spread(vectors: Vectors, unreadable: dict[int, str], original: Ints) -> dic
         vectors[rows] = vectors[original[rows]]
     broken = np.flatnonzero(np.isin(original, list(unreadable))).tolist()
     return {row: unreadable.get(row) or unreadable[original[row]] for row in broken}
-
-
-def _in_hex(digests: Digests, unreadable: dict[int, str]) -> list[str | None]:
-    spelled = np.frombuffer(digests.tobytes().hex().encode(), "S32")
-    return [None if row in unreadable else each.decode() for row, each in enumerate(spelled)]

@@ -115,11 +115,14 @@ def _timm_encoder(name: str, pretrained: bool, size: int | None, fast: bool) -> 
             **model_args,
         )
     except Exception as error:  # The hub, its HTTP client and timm share no base class.
-        raise InputError(
-            f"Could not load the encoder {name!r} ({str(error).splitlines()[0][:160]}). With no "
-            "network, copy its config.json and model.safetensors from huggingface.co/timm into "
-            "a folder, and give --encoder FOLDER."
-        ) from error
+        cause, repository = str(error).partition("\n")[0][:160], config.get("hf_hub_id")
+        cure = "A model's folder holds timm's config.json and model.safetensors."
+        if repository and not source.startswith("local-dir:"):
+            cure = (
+                f"With no network, run `hf download {repository} config.json model.safetensors "
+                "--local-dir FOLDER` on another machine, and give --encoder FOLDER."
+            )
+        raise InputError(f"Could not load the encoder {name!r} ({cause}). {cure}") from error
     loaded = network.pretrained_cfg
     spec = EncoderSpec(
         architecture=loaded["architecture"],
@@ -145,12 +148,12 @@ def _find_in_timm(name: str) -> tuple[str, dict[str, Any], dict[str, Any]]:
 
     try:
         if name.startswith("hf-hub:"):
-            config, _, model_args = _hub.load_model_config_from_hf(name.removeprefix("hf-hub:"))
-            return name, config, model_args
+            config, kind, model_args = _hub.load_model_config_from_hf(name.removeprefix("hf-hub:"))
+            return name, config | {"architecture": kind}, model_args
         folder = Path(name.removeprefix("local-dir:")).expanduser()
         if (folder / "config.json").is_file() or (folder.is_dir() and not timm.is_model(name)):
-            config, _, model_args = _hub.load_model_config_from_path(folder)
-            return f"local-dir:{folder}", config, model_args
+            config, kind, model_args = _hub.load_model_config_from_path(folder)
+            return f"local-dir:{folder}", config | {"architecture": kind}, model_args
         known = timm.models.get_pretrained_cfg(name) if timm.is_model(name) else None
     except Exception as error:
         raise InputError(
@@ -166,9 +169,14 @@ def _find_in_timm(name: str) -> tuple[str, dict[str, Any], dict[str, Any]]:
 
 def _cached_weights(config: dict[str, Any]) -> dict[str, str] | None:
     """Point timm at weights that were downloaded before, so that it asks no server about them."""
-    from huggingface_hub import try_to_load_from_cache
+    from huggingface_hub import file_exists, try_to_load_from_cache
 
     if not config.get("hf_hub_id") or config.get("hf_hub_filename") or config.get("source"):
         return None
     file = try_to_load_from_cache(config["hf_hub_id"], "model.safetensors")
-    return {"file": file} if isinstance(file, str) else None
+    if isinstance(file, str):
+        return {"file": file}
+    # With no network this raises at once, where timm's download would retry for a minute.
+    if not isinstance(try_to_load_from_cache(config["hf_hub_id"], "pytorch_model.bin"), str):
+        file_exists(config["hf_hub_id"], "model.safetensors")
+    return None
