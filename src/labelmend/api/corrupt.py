@@ -10,6 +10,7 @@ import pandas as pd
 
 from labelmend import __version__
 from labelmend.data import noise as models
+from labelmend.data.columns import CLEAN_COLUMN
 from labelmend.data.label_files import apply_label_set, read_label_set
 from labelmend.data.matrices import read_matrix
 from labelmend.data.pair_maps import pair_map
@@ -20,9 +21,6 @@ from labelmend.dataset import NONE, SPLITS, Dataset, Ints, Mask
 from labelmend.errors import InputError
 from labelmend.files import write_json
 from labelmend.run_folder import FORMAT_VERSION
-
-CLEAN_COLUMN = "label_before_noise"
-"""No reader takes a column of this name for the labels."""
 
 _INSTANCE = ("rate", "pred_probs", "embeddings", "encoder")
 _SETTINGS = {

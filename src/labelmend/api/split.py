@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from labelmend.data.columns import plain
+from labelmend.data.columns import CLEAN_COLUMN, plain
 from labelmend.data.read import as_path, read_with_source
 from labelmend.data.source import Source
 from labelmend.data.splits import stratified_splits, trusted_share
@@ -42,6 +42,8 @@ def split(
         read_options: As `read_dataset` takes them.
     """
     dataset, source = read_with_source(data, labels, need_images=False, **read_options)
+    if CLEAN_COLUMN in source.table:
+        log.warning("These labels are corrupted, and so will be held out or trusted. Split first.")
     before = np.full(len(dataset), "train") if resplit else dataset.splits
     shares = {name: _share(name, asked, before) for name, asked in (("val", val), ("test", test))}
     train, splits = before == "train", before.astype("U5")

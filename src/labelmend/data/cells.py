@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from labelmend.data.columns import plain
 from labelmend.data.limits import MAX_CELL
-from labelmend.data.words import SPLIT_WORDS, TRUTH_WORDS
+from labelmend.data.words import NO_GROUP_WORDS, SPLIT_WORDS, TRUTH_WORDS
 from labelmend.dataset import Mask
 from labelmend.errors import InputError, some
 
@@ -67,8 +67,9 @@ def parse_splits(column: pd.Series) -> NDArray[np.str_]:
 
 
 def parse_groups(column: pd.Series) -> NDArray[np.object_]:
+    """R's `NA` and its like must not make one large group of all the rows that have none."""
     text = short_text(column).str.strip()
-    return text.mask(text == "").to_numpy(object, na_value=None)
+    return text.mask(text.str.lower().isin(NO_GROUP_WORDS)).to_numpy(object, na_value=None)
 
 
 def _look_up(column: pd.Series, words: Mapping[str, T], expected: str) -> NDArray[Any]:

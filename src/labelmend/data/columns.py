@@ -8,6 +8,8 @@ from labelmend.errors import InputError, some
 
 HOME_COLUMN = "images_from"
 """A column that says what `--images` would: the folder or dataset that holds the images."""
+CLEAN_COLUMN = "label_before_noise"
+"""Where `corrupt` keeps the former labels: a name that is never taken for the label column."""
 
 # Each role's usual names, as `plain` spells them. An earlier line wins over a later one, and two
 # names of one line are ambiguous. The first name is the role itself.

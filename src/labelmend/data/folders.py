@@ -1,5 +1,6 @@
 """Folders of images: a folder a class, or Hugging Face's with a metadata table."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,8 @@ from labelmend.data.source import Source
 from labelmend.data.tables import TABLE_SUFFIXES, load_table
 from labelmend.data.words import SPLIT_WORDS, UNLABELLED_WORDS, split_named_in
 from labelmend.errors import InputError, some
+
+_NO_CLASS = re.compile(r"(?i)(?<![a-z])(images|imgs|jpe?g|png|part[ _-]?[0-9]+)(?![a-z])")
 
 Parts = list[str]
 """The names of the folders on the way to an image."""
@@ -41,10 +44,23 @@ def read_class_folders(listing: Listing, asked: Columns, layout: str | None = No
     folders = (f.split("/")[-2] for f in listing.images if f.count("/") == level)
     if empty := sorted({name for name in folders if _label_of(name) not in {*known, ""}}):
         notes.append(f"These folders hold no images and are not classes: {some(empty)}.")
-    if tables := [path for path in listing.with_suffix(*TABLE_SUFFIXES) if "/" not in path]:
+    if tables := tables_at_top(listing):
         notes.append(f"The labels are the folders' names. To use {some(tables)}, give it as DATA.")
     images = FileImages(listing.root, pa.table({"file": table["id"]}))
     return Source(layout, table, find_columns(table, asked), images, typed=False, notes=notes)
+
+
+def tables_at_top(listing: Listing) -> list[str]:
+    """The tables beside the folders, but for the change log of an export."""
+    tables = listing.with_suffix(*TABLE_SUFFIXES)
+    return [path for path in tables if "/" not in path and path != "changes.csv"]
+
+
+def names_classes(listing: Listing) -> bool:
+    """Whether the folders say more than `images`, `part_2` or `train` do."""
+    names = {name for path, images in listing.images.items() if images for name in path.split("/")}
+    telling = [name for name in names - {""} if not _NO_CLASS.search(name)]
+    return sum(name.lower() not in SPLIT_WORDS for name in telling) > 1
 
 
 def metadata_files(listing: Listing) -> list[str]:
@@ -71,12 +87,14 @@ def read_image_folder(listing: Listing, asked: Columns) -> Source:
         tops = table[columns.image].str.extract("^([^/]+)/.", expand=False).str.lower()
         if tops.isin(SPLIT_WORDS).all():
             table, columns = table.assign(split=tops), replace(columns, split="split")
+    unlisted = sum(map(len, listing.images.values())) - len(table)
     return Source(
         "imagefolder",
         table,
         columns,
         typed=not files[0].lower().endswith(".csv"),
         files=[listing.root / file for file in files],
+        notes=[f"{unlisted:,} images are in no metadata table, and are left out."] * (unlisted > 0),
     )
 
 

@@ -4,6 +4,7 @@ import os
 import stat
 from abc import abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from typing import Any, Self
@@ -19,6 +20,10 @@ from labelmend.data.limits import MAX_IMAGE_BYTES
 from labelmend.data.pixels import Span, is_picture, picture, value_span
 from labelmend.dataset import Images, Ints
 from labelmend.errors import InputError, UnreadableImage
+from labelmend.progress import log
+
+_LOADER_ERRORS = (OSError, SyntaxError)
+"""What Pillow raises on a bad file, inside a user's own dataset."""
 
 
 class ContentImages(Images):
@@ -71,15 +76,30 @@ class ObjectImages(ContentImages):
 
     def __init__(self, fetch: Callable[[int], Any], length: int) -> None:
         self._fetch, self._length = fetch, length
+        self._span = self._sampled_span()
 
     def __len__(self) -> int:
         return self._length
 
     def content(self, row: int) -> bytes | Image:
         try:
-            return _as_content(self._fetch(int(row)))
-        except (OSError, SyntaxError) as error:  # What Pillow raises in a user's own loader.
+            return _as_content(self._fetch(int(row)), self._span)
+        except _LOADER_ERRORS as error:
             raise UnreadableImage(str(error)) from error
+
+    def _sampled_span(self) -> Span | None:
+        """One scale for all floating-point images, since a single image does not reveal it."""
+        arrays = []
+        for row in range(0, self._length, self._length // 32 + 1):
+            with suppress(*_LOADER_ERRORS):
+                image = self._fetch(row)
+                if not hasattr(image, "ndim") or as_array(image).dtype.kind != "f":
+                    return None
+                arrays.append(as_array(image))
+        span = value_span(*arrays) if arrays else None
+        if span and span[0] < 0:
+            log.warning("The images seem normalised. Their colours are exact only without that.")
+        return span
 
 
 class DiskImages(ContentImages):
@@ -150,7 +170,7 @@ def as_array(values: Any) -> NDArray[Any]:
     return np.asarray(values)
 
 
-def _as_content(image: Any) -> bytes | Image:
+def _as_content(image: Any, span: Span | None) -> bytes | Image:
     if isinstance(image, dict):  # Hugging Face's undecoded image.
         image = image.get("bytes") or image.get("path")
     if image is None:
@@ -159,4 +179,4 @@ def _as_content(image: Any) -> bytes | Image:
         return image
     if isinstance(image, str | os.PathLike):
         return read_file(Path(image))
-    return upright(image.copy()) if isinstance(image, Image) else picture(as_array(image))
+    return upright(image.copy()) if isinstance(image, Image) else picture(as_array(image), span)

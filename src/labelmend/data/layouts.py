@@ -5,13 +5,20 @@ from pathlib import Path
 
 from labelmend.data.cifar import find_cifar, read_cifar
 from labelmend.data.columns import Columns
-from labelmend.data.folders import metadata_files, read_class_folders, read_image_folder
+from labelmend.data.folders import (
+    metadata_files,
+    names_classes,
+    read_class_folders,
+    read_image_folder,
+    tables_at_top,
+)
 from labelmend.data.listing import Listing, list_files
 from labelmend.data.npz import read_npz
 from labelmend.data.parquet import embedded_columns, read_parquet_shards
 from labelmend.data.source import Source
 from labelmend.data.tables import TABLE_SUFFIXES, read_table
 from labelmend.data.webdataset import read_webdataset
+from labelmend.data.words import split_named_in
 from labelmend.errors import InputError, some
 
 CONTAINERS = ("npz", "parquet", "webdataset", "cifar")
@@ -76,12 +83,12 @@ def _read_folder(listing: Listing, asked: Columns, layout: str | None) -> Source
             source = read_webdataset(root, _some(listing, listing.with_suffix(".tar")), asked)
         case "imagefolder":
             source = read_image_folder(listing, asked)
-            if layout is None and source.columns.label is None:
+            if layout is None and source.columns.label is None and names_classes(listing):
                 source = read_class_folders(listing, asked)
         case "table":
-            source = read_path(_only(listing, *TABLE_SUFFIXES), asked)
+            source = read_path(_only(listing, tables_at_top(listing)), asked)
         case "npz":
-            source = read_npz(_only(listing, ".npz"), asked)
+            source = read_npz(_only(listing, listing.with_suffix(".npz")), asked)
         case _:
             source = read_class_folders(listing, asked, layout)
     used = [file.relative_to(root).as_posix() for file in source.files]
@@ -91,19 +98,22 @@ def _read_folder(listing: Listing, asked: Columns, layout: str | None) -> Source
 
 def _labelled_by(listing: Listing) -> str | None:
     """A table gives the labels if it has Hugging Face's name, or if the folders cannot."""
-    if metadata_files(listing):
-        return "imagefolder"
-    one_folder = sum(map(bool, listing.images.values())) == 1
-    return "table" if one_folder and _at_top(listing, *TABLE_SUFFIXES) else None
+    files = metadata_files(listing)
+    if not files:
+        return "table" if tables_at_top(listing) and not names_classes(listing) else None
+    covered = tuple(file[: file.rfind("/") + 1] for file in files)
+    outside = [f for f, names in listing.images.items() if names and not f.startswith(covered)]
+    if not all(map(split_named_in, outside)):
+        raise InputError(
+            f"{listing.root} holds {some(files)}, and images elsewhere, in {some(outside)}. "
+            "Give the one folder, or choose with --layout imagefolder or --layout class-folders."
+        )
+    return "imagefolder"
 
 
 def _parquet_shards(listing: Listing) -> list[str]:
     files = listing.with_suffix(".parquet")
     return [file for file in files if embedded_columns(listing.root / file)]
-
-
-def _at_top(listing: Listing, *suffixes: str) -> list[str]:
-    return [path for path in listing.with_suffix(*suffixes) if "/" not in path]
 
 
 def _some(listing: Listing, files: list[str]) -> list[str]:
@@ -112,8 +122,7 @@ def _some(listing: Listing, files: list[str]) -> list[str]:
     return files
 
 
-def _only(listing: Listing, *suffixes: str) -> Path:
-    files = _some(listing, _at_top(listing, *suffixes))
-    if len(files) > 1:
+def _only(listing: Listing, files: list[str]) -> Path:
+    if len(_some(listing, files)) > 1:
         raise InputError(f"{listing.root} holds {some(files)}. Give one of them as DATA.")
     return listing.root / files[0]

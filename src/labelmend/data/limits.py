@@ -5,9 +5,10 @@ MAX_PIXELS = 170_000_000
 MAX_IMAGE_BYTES = 2**30
 """In one image file or archive member."""
 MAX_CLASSES = 100_000
+MAX_COLUMNS = 20_000
 MAX_CELL = 4_096
 """Characters in a path, label, group, split or trusted cell."""
-MAX_MEMBERS = 5_000_000
+MAX_MEMBERS = 500_000
 """In one tar shard."""
 MAX_ZIP_MEMBERS = 10_000
 """In one .npz, .xlsx or .pt file."""

@@ -32,7 +32,7 @@ def locate_files(cells: pd.Series, root: Path) -> FileImages:
         paths = paths.mask(bare, _search(paths[bare], root, 0))
     if not _mostly_exist(paths, root):
         example = next((path for path in paths if path and not _exists(root, path)), "")
-        cure = "Download them first" if "://" in example else "Give their folder with --images"
+        cure = "Download them first" if "://" in example else "Say where they are with --images"
         raise InputError(
             f"Most images of the column {cells.name!r} are missing, such as "
             f"{str(root / example)[:300]!r}. {cure}, or choose another column with --image-column."

@@ -47,7 +47,7 @@ def class_name(folder: str) -> str:
 
 
 def _escape(label: str, *, caseless: bool) -> str:
-    if caseless:
+    if caseless and not re.fullmatch("[a-z0-9]*", label):
         return "".join(c if re.match("[a-z0-9]", c) else _percent(c) for c in label) + "%"
     name = _UNSAFE.sub(lambda match: _percent(match[0]), label)
     if re.match(_DEVICE + r" *\.", name):  # Windows reserves these with any suffix.

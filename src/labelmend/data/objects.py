@@ -45,11 +45,14 @@ def read_object(data: Any, asked: Columns, *, labelled: bool = True) -> Source:
         raise InputError("The data has no rows. Give at least one image.")
     if hasattr(data, "ndim") and data.ndim > 1:
         return numbered("array", len(data), ArrayImages(as_array(data)))
-    if isinstance(data, list | tuple | np.ndarray | pd.Series) and not isinstance(
-        next(iter(data)), tuple
-    ):
-        return _read_frame(pd.DataFrame({"image": _cells(data)}), asked)
-    return _read_samples(data, asked, labelled)
+    if not isinstance(data, list | tuple | np.ndarray | pd.Series):
+        return _read_samples(data, asked, labelled)
+    first = next(iter(data))
+    if isinstance(first, tuple):
+        return _read_samples(list(data), asked, labelled)
+    if isinstance(first, Mapping) and "bytes" not in first:
+        return _read_frame(_frame_of({key: [row.get(key) for row in data] for key in first}), asked)
+    return _read_frame(_frame_of({"image": data}), asked)
 
 
 def numbered(layout: str, length: int, images: Images | None = None) -> Source:
@@ -60,8 +63,10 @@ def with_labels(source: Source, labels: Any) -> Source:
     """Put labels that were given apart in the place of the data's own."""
     if isinstance(labels, pd.Series | pd.Categorical):
         column = pd.Series(labels).array
-    elif isinstance(labels, list | tuple) and not any(map(pd.api.types.is_list_like, labels[:1])):
-        column = _cells([label.item() if hasattr(label, "item") else label for label in labels])
+    elif isinstance(labels, list | tuple):
+        column = _cells(labels)
+        if len(labels) and np.ndim(column[0]) and len(set(map(np.size, column))) == 1:
+            column = label_array(np.stack([as_array(label) for label in column]))
     else:
         column = label_array(as_array(labels))
     if len(column) != len(source.table):
@@ -74,14 +79,15 @@ def with_labels(source: Source, labels: Any) -> Source:
 
 
 def _cells(values: Any) -> Any:
-    return np.fromiter(values, object, len(values))
+    """An object a row, with numpy's and torch's scalars as Python's."""
+    cells = (value.item() if getattr(value, "ndim", None) == 0 else value for value in values)
+    return np.fromiter(cells, object, len(values))
 
 
 def _frame_of(columns: Mapping[Any, Any]) -> pd.DataFrame:
     if len({len(values) for values in columns.values()}) > 1:
         raise InputError("The dict's columns differ in length. Give each a value for every image.")
-    arrays = {k: as_array(v) if hasattr(v, "detach") else v for k, v in columns.items()}
-    return pd.DataFrame({name: _cells(values) for name, values in arrays.items()})
+    return pd.DataFrame({name: _cells(values) for name, values in columns.items()})
 
 
 def _read_frame(frame: pd.DataFrame, asked: Columns) -> Source:

@@ -15,14 +15,14 @@ _CHANNELS = (1, 3, 4)
 
 
 def value_span(*arrays: NDArray[Any]) -> Span:
-    """The usual scale that holds all the values: 0 to 1, or 8, 12 or 16 bits; else their range."""
+    """The first scale to hold the values: 0 to 1 or 16, or 8, 12 or 16 bits; else their range."""
     if all(array.dtype == np.uint8 for array in arrays):
         return 0, 255
     low = min(float(np.fmin.reduce(array, axis=None)) for array in arrays)
     high = max(float(np.fmax.reduce(array, axis=None)) for array in arrays)
     # Resampling overshoots a little, which must not pass for another scale.
     slack = 0.25 if arrays[0].dtype.kind == "f" else 0
-    for white in (1, 255, 4095, 65535):
+    for white in (1, 16, 255, 4095, 65535):
         if low >= -slack and high <= white + slack:
             return 0, white
     return low, high

@@ -22,6 +22,7 @@ from labelmend.data.objects import numbered, read_object, with_labels
 from labelmend.data.source import Source
 from labelmend.dataset import Dataset, Images
 from labelmend.errors import InputError, some
+from labelmend.progress import log
 
 _NO_ROLES = Columns(label="", group="", trusted="", split="")
 
@@ -109,6 +110,8 @@ def read_source(
     except InputError:
         if need_images or images is not None:
             raise
+        if source.columns.image and source.layout != "dataframe":
+            log.info(f"The images were not found in {source.home}, and are not needed here.")
         return source
 
 

@@ -15,8 +15,9 @@ from labelmend.data.images import ArrayImages, DiskImages, FileImages, PackedIma
 from labelmend.data.npz import NpzImages
 from labelmend.data.parquet import ParquetImages
 from labelmend.dataset import Images
-from labelmend.errors import InputError, UnreadableImage
+from labelmend.errors import InputError, UnreadableImage, some
 from labelmend.files import write_json
+from labelmend.progress import log
 from labelmend.run_folder import FORMAT_VERSION, RunFolder, check_format
 
 _KINDS: dict[str, type[DiskImages]] = {
@@ -41,6 +42,7 @@ def save_images(images: Images | None, staged: RunFolder) -> None:
         pq.write_table(images.index, folder / _INDEX)
         kind = next(name for name, cls in _KINDS.items() if isinstance(images, cls))
         manifest = {"kind": kind, "roots": _roots(images.root, _final(staged))}
+        manifest["sizes"] = _container_sizes(images)
     elif images is not None:
         pq.write_table(_pack(images, folder / _PACK), folder / _INDEX)
         manifest = {"kind": "packed", "roots": ["."]}
@@ -62,7 +64,8 @@ def open_images(folder: RunFolder) -> Images | None:
             return ArrayImages(pixels, tuple(manifest["span"]))
         index = pq.read_table(folder.images / _INDEX)
         roots = [Path(os.path.normpath(folder.images.resolve() / r)) for r in manifest["roots"]]
-        return _KINDS[manifest["kind"]](_root_with_files(roots, index), index)
+        images = _KINDS[manifest["kind"]](_root_with_files(roots, index), index)
+        return images if _unchanged(images, manifest.get("sizes", {})) else None
     except InputError:
         raise
     except (OSError, ValueError, KeyError, TypeError) as error:
@@ -85,6 +88,22 @@ def _roots(root: Path, start: Path) -> list[str]:
 def _root_with_files(roots: list[Path], index: pa.Table) -> Path:
     files = [file for file in index["file"][:20].to_pylist() if file]
     return max(roots, key=lambda root: sum(os.path.isfile(root / file) for file in files))  # noqa: PTH113
+
+
+def _container_sizes(images: DiskImages) -> dict[str, int]:
+    files = [] if isinstance(images, FileImages) else images.index["file"].unique().to_pylist()
+    paths = {file: images.root / file for file in files}
+    return {file: path.stat().st_size for file, path in paths.items() if path.is_file()}
+
+
+def _unchanged(images: DiskImages, sizes: dict[str, int]) -> bool:
+    """In a container that was written anew, the stored places would show other rows' images."""
+    changed = [
+        file for file, size in _container_sizes(images).items() if sizes.get(file, size) != size
+    ]
+    if changed:
+        log.warning(f"{some(changed)} changed since this run, so its images are not used.")
+    return not changed
 
 
 def _pack(images: Images, path: Path) -> pa.Table:

@@ -14,7 +14,7 @@ import pyarrow as pa
 from labelmend.data.archives import open_zip
 from labelmend.data.cells import as_text
 from labelmend.data.columns import Columns, count_roles, find_columns
-from labelmend.data.limits import MAX_UNPACKED_TABLE
+from labelmend.data.limits import MAX_COLUMNS, MAX_UNPACKED_TABLE
 from labelmend.data.parquet import read_columns
 from labelmend.data.source import Source
 from labelmend.errors import InputError, import_extra
@@ -66,6 +66,8 @@ def _read_delimited(path: Path, asked: Columns) -> pd.DataFrame:
             if line.strip()
         }
         skip, delimiter = max(headers, key=lambda key: _header_rank(headers[key], key[0], asked))
+        if len(headers[skip, delimiter]) > MAX_COLUMNS:
+            raise InputError(f"{path} has more than {MAX_COLUMNS:,} columns. Remove unused ones.")
         file.seek(0)
         list(islice(file, skip))
         try:

@@ -11,6 +11,7 @@ TRUTH_WORDS = {
     **dict.fromkeys(["yes", "y", "true", "t", "1", "1.0", "x", "✓", "trusted", "verified"], True),
     **dict.fromkeys(["", "no", "n", "false", "f", "0", "0.0", "untrusted", "unverified"], False),
 }
+NO_GROUP_WORDS = frozenset({"", "na", "n/a", "#n/a", "nan", "none", "null"})
 UNLABELLED_WORDS = frozenset({"unlabelled", "unlabeled"})
 JUNK_NAMES = frozenset(
     {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "thumbs.db", "desktop.ini", "lost+found"}
