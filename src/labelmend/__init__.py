@@ -5,15 +5,28 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from labelmend.api.audit import audit
+    from labelmend.api.corrupt import corrupt
     from labelmend.api.review import review
     from labelmend.api.run import Run, load
+    from labelmend.api.split import split
     from labelmend.api.train import train
     from labelmend.decisions import Decisions
     from labelmend.errors import InputError
     from labelmend.estimator import MendClassifier
 
 __version__ = "0.1.0"
-__all__ = ["Decisions", "InputError", "MendClassifier", "Run", "audit", "load", "review", "train"]
+__all__ = [
+    "Decisions",
+    "InputError",
+    "MendClassifier",
+    "Run",
+    "audit",
+    "corrupt",
+    "load",
+    "review",
+    "split",
+    "train",
+]
 
 # Importing torch takes seconds, so each name is imported when it is first used.
 _HOMES = {
@@ -22,8 +35,10 @@ _HOMES = {
     "MendClassifier": "estimator",
     "Run": "api.run",
     "audit": "api.audit",
+    "corrupt": "api.corrupt",
     "load": "api.run",
     "review": "api.review",
+    "split": "api.split",
     "train": "api.train",
 }
 

@@ -30,11 +30,12 @@ def publish(
     settings: dict[str, Any],
     metrics: dict[str, Any],
     history: str = "",
+    keep_images: bool = False,
 ) -> None:
     """Replace the results in a claimed folder, all or none.
 
-    `digests` are in hex. With no `classifier`, or no images in the dataset, the run keeps those
-    that it has. `history` is the text of `metrics.jsonl`.
+    `digests` are in hex. With no `classifier`, the run keeps the one that it has; likewise with
+    `keep_images`. `history` is the text of `metrics.jsonl`.
     """
     rows = tabulate(dataset, judgement, unreadable)
     rows["digest"] = pd.Series(digests, index=rows.index, dtype="str")
@@ -57,6 +58,6 @@ def publish(
             staged.metrics_jsonl.write_text(history, encoding="utf-8")
         if classifier is not None:
             classifier.save(staged.model)
-        if dataset.images is not None:
+        if not keep_images:
             save_images(dataset.images, staged)
-        write_report(staged, open_images(folder) if dataset.images is None else dataset.images)
+        write_report(staged, open_images(folder) if keep_images else dataset.images)

@@ -16,6 +16,8 @@ from labelmend.progress import log
 from labelmend.run_folder import RunFolder
 
 _FREE_TO_CHANGE = {"compile", "precision"}
+_SAVE_COST = 20
+"""Train this many times as long as a checkpoint takes to write before writing the next."""
 
 
 def train_in(folder: RunFolder, training: Training, *, restart: bool) -> list[dict[str, Any]]:
@@ -24,7 +26,8 @@ def train_in(folder: RunFolder, training: Training, *, restart: bool) -> list[di
     history = [] if restart else _history_so_far(folder, identity)
     engine = training.engine
     if history:
-        log.info("Resuming after epoch %d of %d.", len(history), total)
+        if ranks.is_writer():
+            log.info("Resuming after epoch %d of %d.", len(history), total)
         load_checkpoint(folder.checkpoint, engine.method, engine.optimizers)
         engine.steps = history[-1]["steps"]
     next_checkpoint = 0.0
@@ -36,8 +39,7 @@ def train_in(folder: RunFolder, training: Training, *, restart: bool) -> list[di
         if (began := time.monotonic()) >= next_checkpoint or len(history) == total:
             record = identity | {"history": history}
             save_checkpoint(folder.checkpoint, engine.method, engine.optimizers, record)
-            # When epochs are very short, saving after each would be most of the run.
-            next_checkpoint = began + 20 * (time.monotonic() - began) - 1
+            next_checkpoint = began + _SAVE_COST * (time.monotonic() - began) - 1
         with atomic(folder.metrics_jsonl) as draft:
             draft.write_text(as_lines(history), encoding="utf-8")
     return history

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from labelmend.dataset import Dataset, Floats, Mask
 from labelmend.embedding.digests import hash_all
-from labelmend.embedding.embed import _in_hex, embed
+from labelmend.embedding.embed import embed
 from labelmend.engine.defaults import choose_encoder
 from labelmend.engine.settings import Settings
 from labelmend.errors import InputError
@@ -71,7 +71,7 @@ def open_source(
         feed = _embedding_feed(found.vectors, usable, device)
         return Source(settings, encoder, feed, found.digests, found.unreadable, found.vectors)
 
-    digests = _in_hex(*hash_all(images))
+    digests = hash_all(images).in_hex()
     # Small images are stored as they are, and enlarged on the device.
     pixels, unreadable = load_pixels(images, digests, min(side, settings.image_size))
     views = ImageViews(settings.image_size, settings.flip, settings.smallest_crop, settings.jitter)
