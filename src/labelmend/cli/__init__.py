@@ -6,7 +6,7 @@ import sys
 import typer
 
 from labelmend import __version__
-from labelmend.cli import audit, bench, corrupt, demo, export, model, split, train
+from labelmend.cli import audit, bench, corrupt, demo, export, model, review, split, train
 from labelmend.errors import InputError, TrainingError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(audit.audit)
 app.command()(train.train)
+app.command()(review.review)
 app.command()(model.predict)
 app.command()(model.evaluate)
 app.command()(corrupt.corrupt)

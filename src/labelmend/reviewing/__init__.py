@@ -1,1 +1,1 @@
-"""The local review page."""
+"""The local review page and its server."""

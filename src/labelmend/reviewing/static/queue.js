@@ -1,0 +1,206 @@
+// One image at a time, beside its two classes and its neighbours.
+
+import { REMOVE, SKIP, decide, describe, examples, labelled, pickClass } from "./cards.js";
+import { picture, thumb, tone, undo, zoom } from "./cards.js";
+import { bar, button, chance, className, empty, fill, h, kbd, plural, words } from "./dom.js";
+import { filterBar, filterCommands, selection } from "./filters.js";
+import { get, session, settled } from "./session.js";
+
+const [PAGE, FETCH_WITHIN, PRELOADED, STRIP_BEHIND, STRIP_AHEAD] = [40, 20, 3, 5, 14];
+
+export class QueueView {
+  static title = "Queue";
+  static key = "Q";
+  element = h(".queue");
+  cards = [];
+  at = 0;
+  filters = filterCommands(() => this.load());
+
+  constructor(redraw) {
+    this.redraw = redraw;
+  }
+
+  get card() {
+    return this.cards[this.at];
+  }
+
+  async load() {
+    await settled();
+    const { cards, total } = await get("queue", { ...selection(), limit: PAGE });
+    Object.assign(this, { cards, total, at: 0, ended: cards.length < PAGE, fetching: null });
+    this.redraw();
+  }
+
+  /** After an update or a merge. The image on screen stays, as a key may be on its way to it. */
+  async reset() {
+    await settled();
+    const { cards, total } = await get("queue", { ...selection(), limit: PAGE });
+    const seen = this.cards.slice(0, this.at + 1).map((card) => Object.assign(card, { revisited: true }));
+    const fresh = cards.filter(({ row }) => row !== this.card?.row);
+    const behind = seen.filter((card) => !fresh.some(({ row }) => row === card.row));
+    const at = this.card ? behind.length - 1 : behind.length;
+    Object.assign(this, { cards: [...behind, ...fresh], total, at, ended: cards.length < PAGE, fetching: null });
+    this.redraw();
+  }
+
+  /** The card on screen stays, so that a decision on it meets the other tab's. */
+  elsewhere() {
+    Object.assign(this, { cards: this.cards.slice(0, this.at + 1), ended: false, fetching: null });
+    return this.more();
+  }
+
+  async more() {
+    if (this.ended || this.fetching || this.cards.length - this.at > FETCH_WITHIN) return;
+    const after = this.cards.findLast((card) => !card.revisited)?.rank;
+    const request = (this.fetching = get("queue", { ...selection(), after, limit: PAGE }));
+    const reply = await request.catch(() => null);
+    if (request !== this.fetching) return;
+    this.fetching = null;
+    if (!reply) return;
+    const known = new Set(this.cards.map(({ row }) => row));
+    this.cards.push(...reply.cards.filter(({ row }) => !known.has(row)));
+    this.ended = reply.cards.length < PAGE;
+    this.redraw();
+  }
+
+  go(at) {
+    this.at = Math.max(0, Math.min(this.cards.length, at));
+    this.redraw();
+    this.more();
+  }
+
+  choose(choice, card = this.card) {
+    if (!choice) return;
+    if (choice !== SKIP || !card.version || !card.choice) decide([[card, choice]]).then(this.redraw);
+    if (card === this.card) this.go(this.at + (choice.action === "withdraw" ? 0 : 1));
+  }
+
+  async undo() {
+    const restored = (await undo()).map((fresh) => {
+      const known = this.cards.find(({ row }) => row === fresh.row);
+      if (!known) this.cards.splice(this.at, 0, Object.assign(fresh, { revisited: true }));
+      return Object.assign(known ?? fresh, fresh);
+    });
+    this.go(restored.length ? Math.min(...restored.map((c) => this.cards.indexOf(c))) : this.at);
+  }
+
+  commands() {
+    const { card } = this;
+    const choose = (choice) => card && choice && (() => this.choose(choice));
+    const other = async () => this.choose(labelled(await pickClass(card)), card);
+    return [
+      { key: "K", label: "Keep", tone: "given", run: card && choose(labelled(card.given)) },
+      { key: "A", label: "Accept", tone: "other", run: card && choose(labelled(card.other)) },
+      { key: "C", label: "Another class", tone: "third", run: card && other },
+      { key: "X", label: "Remove", tone: "remove", run: choose(REMOVE) },
+      { key: "S", label: "Skip", run: choose(SKIP) },
+      { key: "Z", label: "Undo", run: () => this.undo() },
+      { key: "←", label: "Back", repeats: true, run: () => this.go(this.at - 1) },
+      { key: "→", label: "Next", repeats: true, run: () => this.go(this.at + 1) },
+      { key: "Space", label: "Zoom", run: card && (() => zoom(card)) },
+      { key: "⌫", label: "Withdraw", quiet: !card?.choice, run: card?.choice && choose({ action: "withdraw" }) },
+      ...this.filters,
+    ];
+  }
+
+  draw() {
+    const { card } = this;
+    const order = h("span.soft", `${plural(this.total, "row")}, most to gain first`);
+    const body = card ? [this.stage(card), this.evidence(card)] : this.end();
+    fill(this.element, filterBar(this.filters, order), body, this.strip());
+    for (const next of this.cards.slice(this.at + 1, this.at + 1 + PRELOADED)) {
+      picture(next, "large");
+    }
+    // Only once the person pauses, so that a run of quick keys leaves the server to the images.
+    clearTimeout(this.idle);
+    this.idle = setTimeout(() => this.cards.slice(this.at, this.at + 2).forEach((c) => this.look(c)), 30);
+  }
+
+  /** Fetch what a card is shown beside, once. */
+  look(card) {
+    card.looked ??= [
+      ["givenExamples", examples(card.given, card.row)],
+      ["otherExamples", examples(card.other, card.row)],
+      ["near", get(`neighbours/${card.row}`).then(({ cards }) => cards, () => [])],
+    ].map(async ([slot, request]) => {
+      card[slot] = await request;
+      for (const shown of card[slot]) picture(shown, "small", slot);
+      if (card === this.card) this.redraw();
+    });
+  }
+
+  end() {
+    if (!this.ended) return empty("Loading…");
+    const { skipped } = session.state;
+    return empty(
+      this.cards.length ? "That was the last one" : "No rows match",
+      skipped > 0 && [`${plural(skipped, "skipped row")}: `, kbd("W"), " shows them. "],
+      [kbd("P"), " measures the error rate that is left."],
+    );
+  }
+
+  stage(card) {
+    const choice = card.saving ?? card.choice;
+    const tags = [words(card.verdict), card.split, card.copied && "has copies", card.vouched && "trusted"];
+    const outcome = [describe(card, choice), card.saving ? " · saving…" : " · saved"];
+    return h(
+      "figure.stage",
+      h(".canvas", { onclick: () => zoom(card) }, picture(card, "large")),
+      choice && h(`.outcome.${tone(card, choice)}`, outcome),
+      h("figcaption", h("bdi.id", { title: card.id }, card.id), tags.map((tag) => tag && h("span.tag", tag))),
+    );
+  }
+
+  evidence(card) {
+    const suggested = card.otherChance === null ? "Next likeliest" : "Suggested";
+    return h(
+      ".evidence",
+      this.candidate(card, "given", "K", "Given"),
+      this.candidate(card, "other", "A", suggested),
+      h("section.near", h("h3", "Nearest images, with their labels"), this.thumbs(card, "near", 12)),
+    );
+  }
+
+  candidate(card, side, key, role) {
+    const [label, probability] = [card[side], card[`${side}Chance`]];
+    const heading = [
+      kbd(key),
+      className(label),
+      h("span.soft", role),
+      h(".gap"),
+      probability !== null && [bar(probability), h("span.chance", chance(probability))],
+    ];
+    return h(
+      `section.candidate.${side}`,
+      button(".heading", () => this.choose(labelled(label)), heading),
+      this.thumbs(card, `${side}Examples`, 6),
+    );
+  }
+
+  /** Empty frames hold the place of images on their way, so that nothing jumps. */
+  thumbs(card, slot, count) {
+    const caption = (near) => {
+      const choice = near.choice?.action === "label" ? near.choice : labelled(near.given);
+      const kin = card.group !== null && near.group === card.group && "same group";
+      const note = near.choice?.action === "remove" ? "removed" : kin;
+      const label = [near.choice === choice && choice && "✓ ", className(choice?.label ?? null)];
+      return [h(`figcaption.${tone(card, choice)}`, label), note && h("span.note", note)];
+    };
+    const frames = Array.from({ length: count }, (_, at) => {
+      const shown = card[slot]?.[at];
+      if (!shown) return h("figure.thumb", h(".picture"), slot === "near" && h("figcaption"));
+      return thumb(shown, slot, slot === "near" && caption(shown));
+    });
+    return h(".thumbs", frames);
+  }
+
+  strip() {
+    const first = Math.max(0, this.at - STRIP_BEHIND);
+    const frames = this.cards.slice(first, first + STRIP_BEHIND + STRIP_AHEAD + 1).map((card, offset) => {
+      const props = { title: card.id, ariaCurrent: card === this.card, onclick: () => this.go(first + offset) };
+      const mark = card.saving ? "saving" : card.choice && `marked.${tone(card, card.choice)}`;
+      return h(`.frame.${mark ?? ""}`, props, picture(card, "small", "strip"));
+    });
+    return h(".strip", frames);
+  }
+}
