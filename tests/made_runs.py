@@ -61,7 +61,8 @@ def make_run(path, dataset, suggested=None, *, confidence=0.9, unreadable=None, 
         "gain": np.zeros(count),
     }
     judgement = Judgement(suggested=suggested, confidence=confidence, **usual | judged)
-    rows = tabulate(dataset, judgement, unreadable or {}).assign(digest=None)
+    rows = tabulate(dataset, judgement, unreadable or {})
+    rows["digest"] = None
     summary = {
         "format_version": FORMAT_VERSION,
         "labelmend_version": __version__,

@@ -81,7 +81,7 @@ def test_the_fiftyone_layout(pets, tmp_path):
 
 def test_an_image_that_is_gone_stops_the_export(pets, tmp_path):
     (tmp_path / "data" / "3.png").unlink()
-    with pytest.raises(InputError, match=r"'3\.png' can no longer be read"):
+    with pytest.raises(InputError, match=r"'3\.png' is not as the run saw it"):
         export(pets, "folders", tmp_path / "out", link=True)
     assert sorted(entry.name for entry in tmp_path.iterdir()) == ["data", "run"]
 
@@ -94,6 +94,18 @@ def shades():
     return (noise + 100 * classes[:, None, None, None]).astype(np.uint8), np.array([1, 5, 90])[
         classes
     ]
+
+
+def test_labels_are_never_paired_with_other_images(tmp_path, shades):
+    pixels, labels = shades
+    np.savez(tmp_path / "data.npz", images=pixels, labels=labels)
+    run = labelmend.audit(tmp_path / "data.npz", encoder="pixels", out=tmp_path / "run")
+    assert run.export("folders", tmp_path / "before").rows == 60
+    np.savez(tmp_path / "data.npz", images=pixels[::-1], labels=labels[::-1])
+    with pytest.raises(InputError, match="its content has changed"):
+        run.export("folders", tmp_path / "after")
+    in_memory = labelmend.audit(list(map(Image.fromarray, pixels)), labels, encoder="pixels")
+    assert in_memory.export("folders", tmp_path / "after").rows == 60
 
 
 def onnx_logits(run, out, **inputs):

@@ -83,7 +83,7 @@ def test_two_exports_do_not_share_a_destination(pets, tmp_path):
 KILL = """
 import os, sys
 def kill(event, arguments):
-    if event == {event!r} and str(arguments[1]).endswith({target!r}):
+    if event == {event!r} and any(str(each).endswith({target!r}) for each in arguments):
         os.kill(os.getpid(), 9)
 sys.addaudithook(kill)
 """
@@ -92,7 +92,7 @@ sys.addaudithook(kill)
 @posix
 @pytest.mark.parametrize(
     ("format", "event", "target"),
-    [("folders", "shutil.copyfile", "4.png"), ("csv", "os.rename", "killed/out")],
+    [("folders", "open", "fox/4.png"), ("csv", "os.rename", "killed/out")],
 )
 def test_after_sigkill_the_same_export_succeeds(pets, tmp_path, format, event, target):
     out = tmp_path / "killed" / "out"

@@ -32,9 +32,9 @@ def test_a_mislabelled_image_lies_nearest_its_true_prototype(tmp_path):
     given = np.where(np.arange(200) < 20, (truth + 1) % 4, truth)
     run = make_run(tmp_path / "run", make_dataset("abcd", given), truth)
     rows, embeddings = run.rows(), run.embeddings()
-    prototypes = find_prototypes(rows, embeddings, "abcd")
+    prototypes = find_prototypes(rows, run, "abcd")
     assert prototypes["b"].vector @ unit(embeddings[truth == 1].mean(axis=0)) > 0.99
-    drawn = draw_map(rows, embeddings, list("abcd"), prototypes)
+    drawn = draw_map(rows, run, list("abcd"), prototypes)
     assert len(drawn.points) == 200
     for point in drawn.points:
         nearest = min(

@@ -40,12 +40,12 @@ def test_the_page_leads_with_the_answer(tmp_path):
     page = report(tmp_path / "my run", make_dataset(["cat", "dog", "fox"], GIVEN), TRUTH)
     lead = text(page)[:600]
     assert "5 of 60 labels are probably wrong" in lead
-    assert "labelled dog (4) and fox (1)" in lead
+    assert "They are among the images labelled dog (4) and fox (1)" in lead
     assert "cat labelled as dog, 4 times" in lead
     assert f"labelmend review '{(tmp_path / 'my run').as_posix()}'" in text(page)
     assert "4 images labelled dog look like cat" in text(page, "mixups")
     assert "dog 23 4 16.5% cat 1 20" in text(page, "classes")
-    assert text(page, "matrix").endswith("cat 82 18 dog 95 5 fox 100")
+    assert text(page, "matrix").endswith("cat 81% 18% dog 95% 4% fox 99%")
 
 
 def test_galleries_show_the_suspects_beside_undoubted_images(tmp_path):

@@ -102,14 +102,8 @@ def _export_model(folder: RunFolder, destination: Destination) -> Export:
 def _export_folder(
     corrected: Corrected, folder: RunFolder, format: str, destination: Destination, link: bool
 ) -> Export:
-    images = open_images(folder)
-    if images is None:
-        raise InputError(
-            f"This run has no images for --format {format}. Use csv or parquet, or run the audit "
-            "again with --images."
-        )
     for_studio = format == "label-studio"
-    files = ImageFiles(images, link, FOR_BROWSERS if for_studio else FOR_TRAINING)
+    files = ImageFiles.of(folder, link=link, suffixes=FOR_BROWSERS if for_studio else FOR_TRAINING)
     with destination.draft() as draft:
         draft.mkdir()
         _FOLDERS[format](corrected, files, draft)

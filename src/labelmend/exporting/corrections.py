@@ -42,6 +42,10 @@ class Corrected:
     """The findings by row number, with the final `label`, `dropped`, and a change's `reason`."""
     classes: tuple[Label, ...]
 
+    def __post_init__(self) -> None:
+        if self.rows["dropped"].all():
+            raise InputError("Every row is dropped, so there is nothing to export. Keep some.")
+
     @property
     def kept(self) -> pd.DataFrame:
         return self.rows[~self.rows["dropped"]]
@@ -90,8 +94,6 @@ def correct(folder: RunFolder, policy: Policy) -> Corrected:
     changed = dropped | (
         label.astype("str").fillna("") != rows["source_label"].astype("str").fillna("")
     )
-    if dropped.all():
-        raise InputError("Every row is removed or dropped, so there is nothing to export.")
     reason = np.select([~changed, reviewed, flagged], [NONE, 0, 1], 2)
     rows = rows.assign(
         label=label,

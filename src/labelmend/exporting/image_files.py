@@ -1,15 +1,18 @@
 """Placing the images of an export: under names that are safe everywhere, in formats that load."""
 
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self, TypeGuard
 
 import pandas as pd
 
+from labelmend.data.images import DiskImages
+from labelmend.data.stored import open_images
 from labelmend.dataset import Images
 from labelmend.errors import InputError, UnreadableImage, some
 from labelmend.progress import log, progress
+from labelmend.run_folder import RunFolder
 
 FOR_BROWSERS = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".webp"})
 FOR_TRAINING = FOR_BROWSERS | {".ppm", ".pgm", ".tif", ".tiff"}
@@ -24,9 +27,22 @@ _BATCH = 256
 @dataclass(frozen=True)
 class ImageFiles:
     images: Images
-    link: bool = False
-    suffixes: frozenset[str] = FOR_TRAINING
+    digests: pd.Series | None
+    """What each image was when it was judged, if it can have changed since."""
+    link: bool
+    suffixes: frozenset[str]
     """Images of any other kind are written as PNG."""
+
+    @classmethod
+    def of(cls, run: RunFolder, *, link: bool, suffixes: frozenset[str]) -> Self:
+        images = open_images(run)
+        if images is None:
+            raise InputError(
+                "This run has no images to export. Use --format csv or parquet, or run the audit "
+                "again with --images."
+            )
+        digests = run.rows(["digest"])["digest"] if lie_outside(images, run) else None
+        return cls(images, digests, link, suffixes)
 
     def place(self, root: Path, ids: pd.Series, folders: pd.Series | str) -> pd.Series:
         """Put each row's image in its folder under `root`, and return the paths from there.
@@ -45,7 +61,7 @@ class ImageFiles:
                     placed.append(self._place(row, f"{root}/{stem}"))
                 except UnreadableImage as error:
                     raise InputError(
-                        f"{some([ids[row]])} can no longer be read ({error}). Put it back, or "
+                        f"{some([ids[row]])} is not as the run saw it ({error}). Put it back, or "
                         "run the audit again."
                     ) from error
             return placed
@@ -65,20 +81,25 @@ class ImageFiles:
     def _place(self, row: int, stem: str) -> tuple[str, bool]:
         """Write one image. Returns its suffix, and whether it had to be converted."""
         source = self.images.path(row)
-        if source is not None and source.suffix.lower() in self.suffixes:
+        if self.link and source is not None and source.suffix.lower() in self.suffixes:
             if not source.is_file():
                 raise UnreadableImage(f"there is no file {source}")
-            if self.link:
-                Path(stem + source.suffix).symlink_to(source.absolute())
-            else:
-                shutil.copyfile(source, stem + source.suffix)
+            Path(stem + source.suffix).symlink_to(source.absolute())
             return source.suffix, False
+        judged = None if self.digests is None else self.digests.array[row]
+        if isinstance(judged, str) and judged != self.images.digest(row).hex():
+            raise UnreadableImage("its content has changed")
         content, suffix = self.images.encoded(row)
         if suffix.lower() in self.suffixes:
             Path(stem + suffix).write_bytes(content)
             return suffix, False
         self.images.open(row).save(stem + ".png")
         return ".png", True
+
+
+def lie_outside(images: Images | None, run: RunFolder) -> TypeGuard[DiskImages]:
+    """Whether these are the user's files, and not pixels that the run itself stores."""
+    return isinstance(images, DiskImages) and images.root != run.images.resolve()
 
 
 def _file_stems(ids: pd.Series, folders: pd.Series) -> pd.Series:

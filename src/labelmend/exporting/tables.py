@@ -12,13 +12,14 @@ from labelmend.data.assemble import ids_of
 from labelmend.data.cells import parse_splits
 from labelmend.data.cifar import CifarImages
 from labelmend.data.columns import HOME_COLUMN, Columns
-from labelmend.data.images import DiskImages, FileImages
+from labelmend.data.images import FileImages
 from labelmend.data.labels import parse_labels
 from labelmend.data.layouts import read_path
 from labelmend.data.source import Source
 from labelmend.data.stored import open_images
 from labelmend.errors import InputError
 from labelmend.exporting.corrections import Corrected
+from labelmend.exporting.image_files import lie_outside
 from labelmend.findings import spell
 from labelmend.progress import log
 from labelmend.run_folder import RunFolder
@@ -83,7 +84,7 @@ def _same_rows(source: Source, rows: pd.DataFrame) -> bool:
 def _home(run: RunFolder) -> Path | None:
     """The folder or the file in which the run's ids are looked up."""
     images = open_images(run)
-    if not isinstance(images, DiskImages) or images.root == run.images.resolve():
+    if not lie_outside(images, run):
         return None
     if isinstance(images, FileImages | CifarImages):
         return images.root

@@ -11,6 +11,7 @@ import pandas as pd
 
 from labelmend.dataset import Images
 from labelmend.files import atomic
+from labelmend.findings import COLUMNS
 from labelmend.report import map as maps
 from labelmend.report.classes import count_mixups, most_confused, noise_matrix, rank_classes
 from labelmend.report.curves import read_curves
@@ -32,7 +33,10 @@ def write_report(folder: RunFolder, images: Images | None) -> None:
 
 
 def _gather(folder: RunFolder, thumbnails: Thumbnails) -> dict[str, Any]:
-    summary, rows, embeddings = folder.summary(), folder.rows(), folder.embeddings()
+    summary, rows = (
+        folder.summary(),
+        folder.rows([*COLUMNS, "rival_label", "group", "removed", "problem"]),
+    )
     metrics, classes = summary["metrics"], summary["classes"]
     flagged = rows[rows["is_label_issue"]]
     held_out = flagged["split"][~flagged["trusted"] & ~flagged["removed"]] != "train"
@@ -48,7 +52,7 @@ def _gather(folder: RunFolder, thumbnails: Thumbnails) -> dict[str, Any]:
     for mixup in mixups:
         wanted |= {mixup.given: _TYPICAL, mixup.suggested: _TYPICAL}
     mapped = most_confused(metrics["noise_matrix"], classes, maps.CLASSES)
-    prototypes = find_prototypes(rows, embeddings, [*wanted, *mapped])
+    prototypes = find_prototypes(rows, folder, [*wanted, *mapped])
     typical = {
         label: [thumbnails.request(row) for row in prototype.typical[: wanted.get(label, 0)]]
         for label, prototype in prototypes.items()
@@ -69,7 +73,7 @@ def _gather(folder: RunFolder, thumbnails: Thumbnails) -> dict[str, Any]:
         "ranked": ranked[:_PICTURED_CLASSES],
         "other_classes": ranked[_PICTURED_CLASSES:_LISTED_CLASSES],
         "matrix": noise_matrix(metrics["noise_matrix"], classes),
-        "map": maps.draw_map(rows, embeddings, mapped, prototypes),
+        "map": maps.draw_map(rows, folder, mapped, prototypes),
         "curves": read_curves(folder.metrics_jsonl),
     }
 
