@@ -59,6 +59,12 @@ def test_folders_that_may_hold_the_classes_are_refused_until_the_layout_is_given
         read_dataset(tmp_path, layout="flat")
 
 
+def test_a_folder_beside_the_splits_does_not_turn_them_into_classes(tmp_path):
+    put(tmp_path, "a_train/a_train/cat/a.png", "a_train/a_train/dog/b.png", "a_pred/a_pred/c.png")
+    with pytest.raises(InputError, match="may be classes or may hold them"):
+        read_dataset(tmp_path)
+
+
 def test_a_circular_link_is_not_followed(tmp_path):
     put(tmp_path, "cat/a.png", "dog/b.png")
     try:

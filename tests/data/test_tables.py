@@ -81,8 +81,11 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(read, text):
         (with_column("split", "train", "test", "later"), "'later' in row 4"),
         (with_column("split", "train", "", "test"), "empty in row 3"),
         (CLEAN.replace("img/", "gone/"), "missing, such as '.*gone.*a.png'"),
+        (CLEAN + "Total,3\n", "Row 5, 'Total'"),
+        (CLEAN.replace("dog", "#N/A"), "error #N/A in row 3"),
+        ("," * 20_000 + CLEAN, "20,000 columns"),
     ],
-    ids=range(18),
+    ids=range(21),
 )
 def test_a_bad_table_is_refused_with_its_cause(read, content, cause):
     with pytest.raises(InputError, match=cause):
@@ -118,12 +121,21 @@ def test_an_id_that_fits_two_files_is_refused(read, tmp_path):
     bare = CLEAN.replace("img/", "").replace(".png", "")
     with pytest.raises(InputError, match="'a' could be any of"):
         read(bare)
+    put(tmp_path, "export/img/c.png")
+    assert shades(read(CLEAN.replace(".png", "")).images) == [0, 1, 2]
     assert read(bare, images=tmp_path / "img").ids.tolist() == ["a", "b", "c"]
 
 
 def test_without_images_a_table_needs_only_labels(read):
     dataset = read("label\n5\n90\n1\n", need_images=False)
     assert (dataset.ids.tolist(), dataset.classes, dataset.images) == ([0, 1, 2], (1, 5, 90), None)
+
+
+def test_whole_numbers_that_pandas_saved_with_a_point(read, tmp_path):
+    put(tmp_path, "1.png", "2.png", "3.png")
+    dataset = read("id,label,group\n3.0,5.0,12.0\n2.0,,12\n1.0,90,\n")
+    assert (spelled(dataset), shades(dataset.images)) == ([5, None, 90], [2, 1, 0])
+    assert dataset.groups.tolist() == ["12", "12", None]
 
 
 def test_json_lines_keep_their_text(read):

@@ -23,7 +23,7 @@ def assemble(source: Source, path: Path | None, min_classes: int = 2) -> Dataset
     """Parse the columns, refuse what makes no dataset, and say what was read."""
     table, columns = source.table, source.columns
     if columns.label is None:
-        if len(table.columns) == 1 and source.images is not None:
+        if len(table.columns) == 1 and path is None:
             raise InputError("The images have no labels. Give `labels`, one for each image.")
         raise missing_column(table, "label")
     labels, classes, notes = parse_labels(table[columns.label], typed=source.typed)

@@ -40,6 +40,13 @@ def short_text(column: pd.Series) -> pd.Series:
     return text
 
 
+def without_point(text: pd.Series) -> pd.Series:
+    """`12.0` as `12`: pandas writes whole numbers so once their column has a gap."""
+    if not text.str.endswith(".0").any():
+        return text
+    return text.str.replace(r"^(-?[0-9]+)\.0$", r"\1", regex=True)
+
+
 def name_rows(column: pd.Series, chosen: Any) -> str:
     """Such as `rows 3, 8`."""
     numbers = column.index[np.asarray(chosen)]
@@ -68,7 +75,7 @@ def parse_splits(column: pd.Series) -> NDArray[np.str_]:
 
 def parse_groups(column: pd.Series) -> NDArray[np.object_]:
     """R's `NA` and its like must not make one large group of all the rows that have none."""
-    text = short_text(column).str.strip()
+    text = without_point(short_text(column).str.strip())
     return text.mask(text.str.lower().isin(NO_GROUP_WORDS)).to_numpy(object, na_value=None)
 
 

@@ -121,7 +121,7 @@ def _recognise(paths: list[Parts]) -> str:
     if len(nested) == len(below) > 1 and all(map(_all_split_words, nested)):
         return "class-split-folders"
     shared = set.intersection(*nested) if len(nested) > 1 else set()
-    if len(shared) > 1 or any(len(below[top]) > 1 for top in splits if top.lower() in SPLIT_WORDS):
+    if len(shared) > 1 or any(below[top] for top in splits):
         raise InputError(
             f"The folders {some(below)} may be classes or may hold them. Name each train, val or "
             "test and move the others away; or, if they are classes, use --layout class-folders."

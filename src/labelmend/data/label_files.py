@@ -24,7 +24,12 @@ def read_label_sets(path: Path) -> dict[str, Ints]:
     if isinstance(content, np.ndarray) and content.shape == ():
         content = content.item()
     named = content if isinstance(content, dict) else {path.stem: content}
-    vectors = {str(name): np.squeeze(np.asarray(values)) for name, values in named.items()}
+    vectors = {
+        str(name): np.squeeze(values)
+        for name, values in named.items()
+        if isinstance(values, np.ndarray)
+        or (isinstance(values, list) and all(map(np.isscalar, values)))
+    }
     return {name: v.astype(np.int64) for name, v in vectors.items() if _are_indices(v)}
 
 

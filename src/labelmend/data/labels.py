@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from labelmend.data.cells import name_rows, short_text
+from labelmend.data.cells import name_rows, short_text, without_point
 from labelmend.data.limits import MAX_CLASSES
 from labelmend.dataset import NONE, Ints, Label
 from labelmend.errors import InputError, some
 
 _INTEGER = re.compile("0|-?[1-9][0-9]{0,17}")
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_WHOLE = re.compile(r"(-?[0-9]+(\.0)?|nan|NaN)?")
+_SHEET_ERRORS = frozenset({"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"})
 _NUMERIC = ("integer", "floating", "mixed-integer-float")
 
 
@@ -38,6 +40,8 @@ def parse_labels(column: pd.Series, *, typed: bool) -> tuple[Ints, tuple[Label, 
             f"The column {column.name!r} holds {len(cells):,} different labels, and the limit is "
             f"{MAX_CLASSES:,}. Choose the column of classes with --label-column."
         )
+    if not typed and all(map(_WHOLE.fullmatch, cells)):
+        cells = without_point(pd.Series(cells, dtype="str")).tolist()
     names = _class_names(cells)
     used = np.bincount(codes[codes >= 0], minlength=len(cells)) > 0
     order = list(dict.fromkeys(name for name, has in zip(names, used, strict=True) if name and has))
@@ -48,6 +52,11 @@ def parse_labels(column: pd.Series, *, typed: bool) -> tuple[Ints, tuple[Label, 
         order.sort(key=int if numeric else str)
     position = {name: index for index, name in enumerate(order)}
     labels = np.array([*(position.get(name, NONE) for name in names), NONE])[codes]
+    if errors := sorted(_SHEET_ERRORS.intersection(order)):
+        raise InputError(
+            f"The label is the spreadsheet error {errors[0]} in "
+            f"{name_rows(column, labels == position[errors[0]])}. Correct or empty those cells."
+        )
     _refuse_joined_labels(column, labels, order)
     notes = _spelling_notes(cells, names, order)
     if empty := [name for name in names if name and name not in position]:
@@ -144,6 +153,9 @@ def _spelling_notes(cells: list[str], names: list[str], classes: list[str]) -> l
             f"These labels differ only in case or spacing, and count as different classes: "
             f"{some(twins)}. If they mean the same, spell them the same."
         )
+    words = [name for name in classes if not _NUMBER.fullmatch(name)]
+    if 0 < 2 * len(words) < len(classes) - len(words):
+        notes.append(f"Among numbers, these count as classes: {some(words)}. Empty means no label.")
     known = set(classes)
     if spaced := [name for name in classes if " " in name and known.issuperset(name.split())]:
         notes.append(f"These look like several labels, but count as one class: {some(spaced)}.")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from labelmend.data.cells import short_text
+from labelmend.data.cells import short_text, without_point
 from labelmend.data.decode import SUFFIXES
 from labelmend.data.images import FileImages
 from labelmend.data.listing import list_files
@@ -41,7 +41,7 @@ def locate_files(cells: pd.Series, root: Path) -> FileImages:
 
 
 def clean_paths(cells: pd.Series) -> pd.Series:
-    text = short_text(cells).str.strip()
+    text = without_point(short_text(cells).str.strip())
     return text.str.replace("\\", "/", regex=False).str.removeprefix("./")
 
 
@@ -56,7 +56,10 @@ def _mostly_exist(paths: pd.Series, root: Path) -> bool:
 
 
 def _search(paths: pd.Series, root: Path, extra_depth: int) -> pd.Series:
-    """Replace each path that is the end of exactly one image's path with that path."""
+    """Replace each path that is the end of exactly one image's path with that path.
+
+    A path that is complete but for its suffix wins over those that merely end alike.
+    """
     relative = paths[~paths.str.contains(r"^/|:|^\.\./") & (paths != "")]
     if relative.empty or not root.is_dir():
         return paths
@@ -66,9 +69,12 @@ def _search(paths: pd.Series, root: Path, extra_depth: int) -> pd.Series:
     found = paths.copy()
     for depth, wanted in relative.groupby(depths):
         ends = files.str.replace(rf"^.*/((?:[^/]+/){{{depth}}}[^/]+)$", r"\1", regex=True)
-        keys = pd.concat([ends, ends.str.replace(_SUFFIX, "", regex=True)])
+        stems = ends.str.replace(_SUFFIX, "", regex=True)
+        keys = pd.concat([ends, stems[stems != ends]])
         matches = pd.Series(files.take(keys.index).array, keys.array)
-        matches = matches[matches.index.isin(wanted)].drop_duplicates()
+        matches = matches[pd.Index(wanted.unique()).get_indexer(matches.index) >= 0]
+        whole = matches.str.count("/").to_numpy() == depth
+        matches = matches[whole | (matches.index[whole].unique().get_indexer(matches.index) < 0)]
         if matches.index.has_duplicates:
             key = matches.index[matches.index.duplicated()][0]
             raise InputError(

@@ -1,7 +1,6 @@
 """Parquet files, and Hugging Face's shards with their embedded images and class names."""
 
 import json
-from functools import lru_cache
 from pathlib import Path
 from threading import Lock
 
@@ -17,6 +16,8 @@ from labelmend.data.shards import join_shards
 from labelmend.data.source import Source
 from labelmend.errors import InputError, UnreadableImage, some
 
+_KEPT_BYTES = 512 * 2**20
+
 
 class ParquetImages(DiskImages):
     """Row `row` of the row group `group`, in the column `column`."""
@@ -24,8 +25,8 @@ class ParquetImages(DiskImages):
     def __init__(self, root: Path, index: pa.Table) -> None:
         super().__init__(root, index)
         self._lock = Lock()
-        # Parquet reads a whole row group or nothing, and rows are mostly asked for in order.
-        self._group = lru_cache(maxsize=8)(_read_group)
+        self._recent: dict[tuple[Path, int, str], pa.ChunkedArray] = {}
+        self._bytes = 0
 
     def content(self, row: int) -> bytes:
         path = self.root / self._at(row, "file")
@@ -38,6 +39,18 @@ class ParquetImages(DiskImages):
         if isinstance(cell, dict):
             cell = cell["bytes"] or (cell.get("path") and read_file(path.parent / cell["path"]))
         return cell or b""
+
+    def _group(self, path: Path, group: int, column: str) -> pa.ChunkedArray:
+        """Parquet reads a whole row group or nothing, so the latest ones are kept."""
+        key = (path, group, column)
+        if key not in self._recent:
+            with pq.ParquetFile(path) as file:
+                cells = file.read_row_group(group, [column]).column(0)
+            self._recent[key] = cells
+            self._bytes += cells.nbytes
+            while len(self._recent) > 2 and self._bytes > _KEPT_BYTES:
+                self._bytes -= self._recent.pop(next(iter(self._recent))).nbytes
+        return self._recent[key]
 
 
 def embedded_columns(path: Path) -> list[str]:
@@ -106,11 +119,6 @@ def _holds_files(kind: pa.DataType) -> bool:
     if pa.types.is_struct(kind):
         return kind.get_field_index("bytes") >= 0
     return kind in (pa.binary(), pa.large_binary(), pa.binary_view())
-
-
-def _read_group(path: Path, group: int, column: str) -> pa.ChunkedArray:
-    with pq.ParquetFile(path) as file:
-        return file.read_row_group(group, [column]).column(0)
 
 
 def _open(path: Path) -> pq.ParquetFile:

@@ -101,7 +101,12 @@ class _Unpickler(pickle.Unpickler):
 
 
 def _finish(value: Any) -> Any:
+    """Unwrap an array, or those of a flat dict."""
     if isinstance(value, dict):
         keys = (key.decode("latin1") if isinstance(key, bytes) else key for key in value)
-        return dict(zip(keys, map(_finish, value.values()), strict=True))
+        return dict(zip(keys, map(_unwrap, value.values()), strict=True))
+    return _unwrap(value)
+
+
+def _unwrap(value: Any) -> Any:
     return value.array if isinstance(value, _Array) else value

@@ -4,6 +4,7 @@ import csv
 import json
 import re
 import zipfile
+import zlib
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
@@ -12,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from labelmend.data.archives import open_zip
-from labelmend.data.cells import as_text
+from labelmend.data.cells import cell_text
 from labelmend.data.columns import Columns, count_roles, find_columns
 from labelmend.data.limits import MAX_COLUMNS, MAX_UNPACKED_TABLE
 from labelmend.data.parquet import read_columns
@@ -24,6 +25,7 @@ _JSON = (".jsonl", ".ndjson")
 _EXCEL = (".xlsx", ".xlsm")
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", *_JSON, *_EXCEL)
 _HEADER_WITHIN = 50
+_FOOTER = re.compile("(?i)(grand )?totals?:?|```")
 
 
 def read_table(path: Path, asked: Columns) -> Source:
@@ -89,14 +91,9 @@ def _read_delimited(path: Path, asked: Columns) -> pd.DataFrame:
 
 def _read_sheet(path: Path, asked: Columns) -> pd.DataFrame:
     """The sheet that has the likeliest header, from that header on."""
-    import_extra("openpyxl", "excel")
-    open_zip(path, MAX_UNPACKED_TABLE).close()
-    try:
-        sheets = pd.read_excel(path, None, header=None, dtype=object, na_filter=False)
-    except (KeyError, ValueError, SyntaxError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is a damaged workbook. Save it again.") from error
+    sheets = _read_workbook(path)
     ranks = {
-        (name, row): _header_rank(as_text(cells), row, asked)
+        (name, row): _header_rank(cells, row, asked)
         for name, sheet in sheets.items()
         for row, cells in sheet.head(_HEADER_WITHIN).iterrows()
     }
@@ -109,8 +106,28 @@ def _read_sheet(path: Path, asked: Columns) -> pd.DataFrame:
             f"The sheets {name!r} and {rivals[0]!r} of {path} both hold labels. "
             "Join them, or save one alone."
         )
-    cells = sheets[name].iloc[skip:].apply(as_text)
-    return cells.set_axis(cells.index + 1)
+    return sheets[name].loc[skip:]
+
+
+def _read_workbook(path: Path) -> dict[str, pd.DataFrame]:
+    """Each sheet's filled rows and columns as text, so that a stray, far cell costs nothing."""
+    openpyxl = import_extra("openpyxl", "excel")
+    open_zip(path, MAX_UNPACKED_TABLE).close()
+    sheets = {}
+    try:
+        with path.open("rb") as file:
+            for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
+                sheet.reset_dimensions()
+                rows = {
+                    number: {c: cell_text(cell) for c, cell in enumerate(row) if cell is not None}
+                    for number, row in enumerate(sheet.values, 1)
+                    if row
+                }
+                cells = pd.DataFrame(list(rows.values()), list(rows), dtype="str")
+                sheets[sheet.title] = cells.sort_index(axis=1).fillna("")
+    except (KeyError, ValueError, SyntaxError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path} is a damaged workbook. Save it again.") from error
+    return sheets
 
 
 def _header_rank(cells: Iterable[str], row: int, asked: Columns) -> tuple[int, bool, int, int]:
@@ -127,6 +144,8 @@ def _under_header(cells: pd.DataFrame) -> pd.DataFrame:
     rows = ~(blank.all(axis=1) | (body == header).all(axis=1))
     columns = (header.str.strip() != "") | ~blank.all()
     table = body.loc[rows, columns]
+    if len(table) and (footer := _FOOTER.fullmatch(table.iloc[-1, 0].strip())):
+        raise InputError(f"Row {table.index[-1]}, {footer[0]!r}, is no image's row. Remove it.")
     names = header[columns].str.strip()
     # A repeated name gains spaces, so that it can be held but still counts as ambiguous.
     repeats = names.groupby(names).cumcount()
