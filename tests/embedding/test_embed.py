@@ -65,7 +65,7 @@ def test_an_interrupted_run_goes_on(pictures, arrays, pixels, monkeypatch):
         if row == 7:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(inference, "CPU_PIXELS", 1)
+    monkeypatch.setitem(inference.BATCH_PIXELS, "float32", 1)
     with pytest.raises(KeyboardInterrupt):
         embed(pictures(arrays, interrupt), pixels)
     assert embed(pictures(arrays), pixels).computed == 5
@@ -123,11 +123,10 @@ def test_features_that_are_not_finite_are_refused(pictures, arrays, transformer)
 
 @pytest.mark.parametrize("gain", [1, 1e7], ids=["in range", "overflowing float16"])
 @pytest.mark.parametrize("device", ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"])
-def test_half_precision_matches_float32(pictures, arrays, transformer, monkeypatch, gain, device):
-    monkeypatch.setattr(inference, "ACCELERATOR_PIXELS", 5 * 64 * 64)
+def test_half_precision_matches_float32(pictures, arrays, transformer, gain, device):
     encoder, images, rows = transformer().to(device), pictures(arrays), np.arange(12)
     encoder.network.patch_embed.proj.weight.data *= gain
-    batches = inference._on_accelerator(images, rows, encoder, torch.device(device))
+    batches = inference._on_accelerator(images, rows, encoder, 5, torch.device(device))
     decoded = torch.from_numpy(inference.decode(images, rows, 64).pixels).permute(0, 3, 1, 2)
     expected = encoder(decoded.to(device)).detach().cpu()
     np.testing.assert_allclose(np.concatenate([b.vectors for b in batches]), expected, atol=0.02)

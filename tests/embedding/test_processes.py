@@ -23,7 +23,7 @@ from labelmend.cli import main
 from labelmend.embedding import cache, inference
 from labelmend.models import ranks
 
-cache.SHARD_SECONDS, inference.CPU_PIXELS = 0, 1
+cache.SHARD_SECONDS, inference.BATCH_PIXELS["float32"] = 0, 1
 add = cache.Cache.add
 
 def add_or_die(self, *batch):

@@ -15,7 +15,6 @@ from labelmend.api.publish import publish
 from labelmend.api.run import Run
 from labelmend.auditing.judge import judge
 from labelmend.data.read import read_dataset
-from labelmend.data.stored import save_images
 from labelmend.dataset import NONE, Dataset, Floats, Mask
 from labelmend.decisions import reviewed
 from labelmend.embedding.embed import embed
@@ -162,8 +161,6 @@ def _conclude(
         head = Head(torch.tensor(result.weight), torch.tensor(result.bias))
         classifier = Classifier(encoder, head, dataset.classes)
         metrics = _held_out_scores(classifier, features.vectors, dataset, readable)
-    if dataset.images is None and folder.images.exists() and not updating:
-        save_images(None, folder)  # They are the pictures of the rows that are being replaced.
     publish(
         folder,
         dataset,
@@ -176,6 +173,7 @@ def _conclude(
         settings=settings,
         metrics=metrics,
         history=history,
+        keep_images=updating,
     )
     stored.drop_other_probabilities(folder, entry)
 

@@ -113,7 +113,9 @@ def plain_loop(images: Images, encoder: Encoder, device: str) -> Floats:
 def _figures(
     vectors: Floats, reference: Floats, noisy: Dataset, true: Ints, seed: int
 ) -> dict[str, float]:
-    found = judge(vectors, noisy, readable=vectors.any(1), seed=seed).judgement
+    found = judge(
+        vectors, noisy, readable=np.count_nonzero(vectors, axis=1) > 0, seed=seed
+    ).judgement
     mended = np.where(found.verdict == Verdict.WRONG, found.suggested, noisy.labels)
     return {
         "% wrong before": round(100 * np.mean(noisy.labels != true), 2),

@@ -30,7 +30,8 @@ def decode(images: Images, rows: Ints, size: int) -> Decoded:
     unreadable = {}
     for place, row in enumerate(rows.tolist()):
         try:
-            pixels[place] = images.open(row, size).resize((size, size), Resampling.BICUBIC)
+            square = images.open(row, size).resize((size, size), Resampling.BICUBIC)
+            pixels[place] = np.asarray(square)
         except UnreadableImage as error:
             unreadable[row] = str(error)
     return Decoded(rows, pixels, unreadable)

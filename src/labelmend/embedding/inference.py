@@ -22,9 +22,9 @@ from labelmend.embedding.transformer import accelerated, can_accelerate
 from labelmend.errors import InputError
 from labelmend.models.encoders import Encoder
 
-CPU_PIXELS = 224 * 224
-"""A batch's pixels. One such image keeps a transformer's activations in the core's cache."""
-ACCELERATOR_PIXELS = 64 * 224 * 224
+BATCH_PIXELS = {"int8": 224 * 224, "float32": 4 * 224 * 224, "float16": 64 * 224 * 224}
+"""By arithmetic. An image at a time keeps a transformer's activations in the core's cache, while
+convolutions rearrange their weights for each batch."""
 MOST_CPU_WORKERS = 8
 """More would queue for the interpreter lock, so further cores go to each worker's kernels."""
 
@@ -53,16 +53,19 @@ def arithmetic(encoder: Encoder, device: torch.device) -> str:
 def infer(images: Images, rows: Ints, encoder: Encoder, device: torch.device) -> Iterator[Batch]:
     """Embed `rows` in order. The encoder is left as it is, wherever it is."""
     kind = arithmetic(encoder, device)
+    batch_size = min(max(BATCH_PIXELS[kind] // encoder.spec.size**2, 1), 1024)
     model = copy.deepcopy(encoder).eval()
+    model.to(memory_format=torch.channels_last)
     if kind == "float16":
-        return _on_accelerator(images, rows, model.to(device), device)
-    return _on_cpu(images, rows, accelerated(model.cpu()) if kind == "int8" else model.cpu())
+        return _on_accelerator(images, rows, model.to(device), batch_size, device)
+    model = accelerated(model.cpu()) if kind == "int8" else model.cpu()
+    return _on_cpu(images, rows, model, batch_size)
 
 
-def _on_cpu(images: Images, rows: Ints, model: Encoder) -> Iterator[Batch]:
+def _on_cpu(images: Images, rows: Ints, model: Encoder, batch_size: int) -> Iterator[Batch]:
     """Each worker decodes and embeds its own images, so no core waits for another."""
     size, cores = model.spec.size, torch.get_num_threads()
-    batch_size, threads = _batch_size(CPU_PIXELS, size), math.ceil(cores / MOST_CPU_WORKERS)
+    threads = math.ceil(cores / MOST_CPU_WORKERS)
 
     @torch.inference_mode()
     def work(batch: Ints) -> Batch:
@@ -74,11 +77,10 @@ def _on_cpu(images: Images, rows: Ints, model: Encoder) -> Iterator[Batch]:
 
 
 def _on_accelerator(
-    images: Images, rows: Ints, model: Encoder, device: torch.device
+    images: Images, rows: Ints, model: Encoder, batch_size: int, device: torch.device
 ) -> Iterator[Batch]:
     """All cores decode ahead of the device, into pinned memory."""
     size = model.spec.size
-    batch_size = _batch_size(ACCELERATOR_PIXELS, size)
 
     def load(batch: Ints) -> _Loaded:
         loaded = _load(images, batch, size, batch_size)
@@ -120,10 +122,6 @@ def _finish(loaded: _Loaded, features: Tensor) -> Batch:
             "damaged: give another --encoder."
         )
     return Batch(rows, vectors, loaded.digests, unreadable)
-
-
-def _batch_size(pixels: int, size: int) -> int:
-    return min(max(pixels // size**2, 1), 1024)
 
 
 def _has_weights(encoder: Encoder) -> bool:
