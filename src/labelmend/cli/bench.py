@@ -2,7 +2,9 @@
 
 import typer
 
-from labelmend.cli import bench_embedding
+from labelmend.cli import bench_embedding, bench_reading, bench_review_page
 
 app = typer.Typer(help="Run the benchmarks and the papers' tables.", no_args_is_help=True)
 app.command()(bench_embedding.embedding)
+app.command()(bench_reading.reading)
+app.command()(bench_review_page.review_page)

@@ -25,6 +25,7 @@ class OpenRun:
         self.folder, self.stamp = folder, _stamp(folder)
         self.decisions = Decisions(folder)
         self.queue = Queue(folder.rows())
+        self.notes: list[str] = folder.summary()["notes"]
         self.images = open_images(folder)
         rows = self.decisions.identities
         self.edition = "".join(
@@ -69,6 +70,7 @@ class Desk:
                 "ranking": str(run.stamp),
                 "revision": run.decisions.revision,
                 "merges": [[str(old), str(new)] for old, new in standing.classes.merges.items()],
+                "notes": run.notes,
                 "setAside": len(standing.set_aside()),
                 "hasImages": run.images is not None,
                 "canUpdate": self._update is not None,

@@ -35,7 +35,7 @@ class Likeness:
             return np.empty(0, np.int64)
         classes = frozenset((int(self._given[row]), int(self._other[row])))
         pool, vectors = self._pool(classes if len(self._given) > POOL else None)
-        nearest = pool[np.argsort(-(vectors @ self._unit(np.array([row]))[0]))[: count + 1]]
+        nearest = pool[_by_similarity(vectors, self._unit(np.array([row]))[0])[: count + 1]]
         copies = np.flatnonzero(self._copies == self._copies[row]) if self._copies[row] >= 0 else []
         found = dict.fromkeys([*copies[: count // 2 + 1], *nearest])
         return np.array([other for other in found if other != row][:count], np.int64)
@@ -49,7 +49,7 @@ class Likeness:
         surest = np.argsort(-self._score[rows], kind="stable")[: max(len(rows) // 2, count)]
         rows = _thinned(np.sort(rows[surest]), _SHORTLIST)
         vectors = self._unit(rows)
-        rows = rows[np.argsort(-(vectors @ vectors.mean(axis=0)))]
+        rows = rows[_by_similarity(vectors, vectors.mean(axis=0))]
         originals = np.where(self._copies[rows] == NONE, -1 - rows, self._copies[rows])
         return rows[np.sort(np.unique(originals, return_index=True)[1])[:count]].tolist()
 
@@ -74,6 +74,11 @@ class Likeness:
         vectors -= self._centre
         vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None] + 1e-12
         return vectors
+
+
+def _by_similarity(vectors: Floats, query: Floats) -> Ints:
+    # Not `@`: BLAS threads spin for long after so short a job, on the cores that the browser needs.
+    return np.argsort(-np.einsum("ij,j->i", vectors, query))
 
 
 def _thinned(rows: Ints, most: int) -> Ints:

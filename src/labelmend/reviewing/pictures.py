@@ -21,7 +21,8 @@ def pictures(desk: Desk) -> Blueprint:
         if edition != run.edition or run.images is None or row >= len(run.images):
             abort(404, "The run has no such image.")
         try:
-            picture = run.images.open(row, at_least=side).copy()
+            # `side` is for the longer side, and `at_least` holds for the shorter one too.
+            picture = run.images.open(row, at_least=side * 5 // 8).copy()
         except UnreadableImage as error:
             abort(404, str(error))
         picture.thumbnail((side, side))

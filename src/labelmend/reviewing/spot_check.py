@@ -106,7 +106,9 @@ def _dealt(decisions: Decisions) -> pd.DataFrame:
     entries = decisions.standing.entries
     entries = entries[entries["undone"] == 0]
     answers = entries[entries["answers"] > 0].set_index("answers")[["action", "label", "code"]]
-    dealt = entries[entries["action"] == Action.DEAL.value].join(answers, "entry", rsuffix="_said")
+    dealt = entries[entries["action"] == Action.DEAL.value].join(
+        answers.add_suffix("_said"), on="entry"
+    )
     return dealt.assign(waiting=dealt["action_said"].isna() & (dealt["row"] != NONE))
 
 

@@ -7,7 +7,7 @@ import { change, get, imageUrl, inTurn, on, post, session } from "./session.js";
 const KEPT_PICTURES = 400;
 const pictures = new Map();
 const examplesByClass = new Map();
-on("reset", () => examplesByClass.clear());
+for (const event of ["ranked", "merged"]) on(event, () => examplesByClass.clear());
 
 export const labelled = (label) => (label === null ? null : { action: "label", label });
 export const REMOVE = { action: "remove" };
@@ -25,6 +25,11 @@ export function picture(card, size = "small", slot = "") {
     image.fetchPriority = size === "small" ? "low" : "high";
     image.src = imageUrl(card.row, size);
     frame = h(".picture", image);
+    image.onload = () => {
+      const side = Math.max(image.naturalWidth, image.naturalHeight);
+      frame.style.setProperty("--side", `${side}px`);
+      frame.classList.toggle("coarse", side <= 16);
+    };
     image.onerror = () => {
       pictures.delete(key);
       frame.classList.add("blank");
@@ -81,14 +86,17 @@ export function describe(card, choice) {
 export const classItems = () =>
   session.state.classes.map(({ name, rows }) => ({ name, note: number(rows), value: name }));
 
+/** For `pick`: the highlighted class's examples. */
+export function classPreview(but) {
+  const show = (card) => picture(card, "small", "picker");
+  if (session.state.hasImages) return async ({ name }) => (await examples(name, but)).map(show);
+}
+
 /** Ask for a class, which may be a new one. Resolves with its name, or null. */
-export async function pickClass(card, typed) {
-  const preview = async ({ name }) =>
-    (await examples(name, card.row)).map((example) => picture(example, "small", "picker"));
+export async function pickClass(card) {
   const item = await pick("Type a class", classItems(), {
     create: (name) => ({ name, isNew: true }),
-    preview: session.state.hasImages ? preview : undefined,
-    typed,
+    preview: classPreview(card.row),
   });
   if (!item || (item.isNew && !(await change("classes", { name: item.name })))) return null;
   return item.name;

@@ -1,6 +1,6 @@
 // The classes: adding one, and merging two.
 
-import { classItems, examples, picture, undo } from "./cards.js";
+import { classItems, classPreview, undo } from "./cards.js";
 import { ask, pick } from "./dialogs.js";
 import { bar, className, fill, h, number } from "./dom.js";
 import { change, session } from "./session.js";
@@ -29,8 +29,7 @@ export class ClassesView {
   }
 
   async merge() {
-    const pictures = async ({ name }) => (await examples(name)).map((card) => picture(card, "small", "picker"));
-    const options = { preview: session.state.hasImages ? pictures : undefined };
+    const options = { preview: classPreview() };
     const source = await pick("Merge which class?", classItems(), options);
     const others = classItems().filter(({ name }) => name !== source?.name);
     const target = source && (await pick(`Merge ${source.name} into…`, others, options));

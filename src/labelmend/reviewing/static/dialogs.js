@@ -42,7 +42,7 @@ export const tell = (title, body) => ask(title, body, { Enter: "Close" });
  * Choose among `items` ({name, note, value}) by typing. With `create`, Shift+Enter resolves with
  * `create(text)`: a typo followed by Enter must never make a class. `preview(item)` may be async.
  */
-export function pick(title, items, { create, preview, typed = "" } = {}) {
+export function pick(title, items, { create, preview } = {}) {
   return modal(".picker", (close) => {
     const input = h("input", { placeholder: title, ariaLabel: title, spellcheck: false });
     const list = h(".choices", { role: "listbox" });
@@ -84,7 +84,6 @@ export function pick(title, items, { create, preview, typed = "" } = {}) {
       } else if (event.shiftKey && isNew()) add();
       else if (found[at]) close(found[at]);
     };
-    input.value = typed;
     input.oninput();
     return [input, list, preview && shown, hints];
   });

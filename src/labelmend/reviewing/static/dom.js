@@ -8,9 +8,31 @@ export function h(spec, ...children) {
   return fill(element, children);
 }
 
+/** Set the children. Those that are already in place are not touched, and so not painted again. */
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  const wanted = children
+    .flat(Infinity)
+    .filter((child) => child || child === 0)
+    .map((child) => (child instanceof Node ? child : new Text(child)));
+  const kept = new Set(wanted);
+  for (const node of [...element.childNodes]) if (!kept.has(node)) node.remove();
+  let next = element.firstChild;
+  for (const node of wanted) {
+    if (node === next) next = next.nextSibling;
+    else element.insertBefore(node, next);
+  }
   return element;
+}
+
+/** A function `(inputs, build)` that builds anew only when an input differs from last time. */
+export function memo() {
+  let [last, built] = [[], null];
+  return (inputs, build) => {
+    if (!built || inputs.length !== last.length || inputs.some((input, at) => input !== last[at])) {
+      [last, built] = [inputs, build()];
+    }
+    return built;
+  };
 }
 
 export const kbd = (key) => h("kbd", key);

@@ -9,6 +9,15 @@ import { get, settled } from "./session.js";
 const TILE_SIDES = [96, 120, 150, 190, 250];
 const [CAPTION, AROUND_X, AROUND_Y, MOST_TILES] = [26, 280, 120, 400];
 
+/** Columns and lines of tiles of the chosen size, or of a larger one at which all `count` fit. */
+function layout(chosen, count) {
+  const { clientWidth, clientHeight } = document.querySelector("main");
+  const layouts = TILE_SIDES.slice(chosen).map((side) =>
+    [(clientWidth - AROUND_X) / side, (clientHeight - AROUND_Y) / (side + CAPTION)].map((fit) => Math.max(1, Math.floor(fit))),
+  );
+  return layouts.findLast(([columns, lines]) => columns * lines >= count) ?? layouts[0];
+}
+
 export class GridView {
   static title = "Grid";
   static key = "G";
@@ -27,10 +36,7 @@ export class GridView {
     const { confusions } = await get("confusions");
     const same = ({ given, other }) => given === wanted?.given && other === wanted?.other;
     const pair = confusions.find(same) ?? confusions[0];
-    const { clientWidth, clientHeight } = document.querySelector("main");
-    const side = TILE_SIDES[this.side];
-    const columns = Math.max(1, Math.floor((clientWidth - AROUND_X) / side));
-    const lines = Math.max(1, Math.floor((clientHeight - AROUND_Y) / (side + CAPTION)));
+    const [columns, lines] = layout(this.side, pair?.rows ?? 0);
     const query = { given: pair?.given, other: pair?.other, limit: Math.min(MOST_TILES, columns * lines) };
     const [{ cards }, ...typical] = pair
       ? await Promise.all([get("confused", query), examples(pair.given), examples(pair.other)])
@@ -41,7 +47,7 @@ export class GridView {
     this.redraw();
   }
 
-  /** The screenful stays, so that saving it meets the other tab's decisions. */
+  /** The screenful stays: Enter may be on its way, and saving meets any other tab's decisions. */
   elsewhere() {}
 
   markOf(card) {
@@ -142,7 +148,7 @@ export class GridView {
       return button(spec, () => this.load(pair), text, h("small", number(pair.rows)));
     });
     const heading = h("h3", "Confusions", h(".gap"), kbd("["), kbd("]"), kbd("F"));
-    return h("aside", heading, h(".pairs", pairs), h("p.soft", kbd("-"), kbd("+"), "Tile size"));
+    return h("aside", heading, h(".pairs", pairs), h("p.soft", kbd("←↑↓→"), "Move", h(".gap"), kbd("-"), kbd("+"), "Size"));
   }
 
   reference(side, role, at) {

@@ -2,7 +2,7 @@
 
 import { ClassesView } from "./classes.js";
 import { tell } from "./dialogs.js";
-import { button, empty, fill, h, kbd, number, plural, toast } from "./dom.js";
+import { button, empty, fill, h, kbd, memo, number, plural, toast } from "./dom.js";
 import { address, remember } from "./filters.js";
 import { GridView } from "./grid.js";
 import { QueueView } from "./queue.js";
@@ -14,6 +14,7 @@ const KEY_NAMES = {
   ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", " ": "Space", Backspace: "⌫", "=": "+",
 };
 const [header, main, footer] = ["header", "main", "footer"].map((tag) => document.querySelector(tag));
+const hints = memo();
 let view;
 let busy = false;
 let wasUpdating = false;
@@ -21,6 +22,7 @@ let wasUpdating = false;
 const everywhere = () => [
   ...VIEWS.map((View) => ({ key: View.key, label: View.title, run: () => show(View) })),
   { key: "U", label: "Update: judge the rest anew from your decisions", run: update },
+  { key: "I", label: "Notes on this run", run: notes },
   { key: "T", label: "Light or dark", run: switchTheme },
   { key: "?", label: "All keys", run: help },
 ];
@@ -33,16 +35,20 @@ async function show(View = VIEWS.find(({ key }) => key === address().view) ?? Qu
     opened.draw();
     if (main.firstChild !== opened.element) fill(main, opened.element);
     const hinted = opened.commands().filter(({ quiet }) => !quiet);
-    fill(footer, hinted.map(hint));
+    const looks = hinted.flatMap(({ key, label, run }) => [key, label, !run]);
+    fill(footer, hints(looks, () => hinted.map(hint)));
   });
   view = opened;
   drawHeader();
   await opened.load().catch((error) => view === opened && fill(main, empty("Cannot load", error.message)));
 }
 
-function hint(command) {
-  const element = button(`.command.${command.tone ?? ""}`, () => perform(command), kbd(command.key), command.label);
-  element.disabled = !command.run;
+const commandFor = (key) =>
+  [...(view.ready ? view.commands() : []), ...everywhere()].find((one) => one.key === key);
+
+function hint({ key, label, tone = "", run }) {
+  const element = button(`.command.${tone}`, () => perform(commandFor(key)), kbd(key), label);
+  element.disabled = !run;
   return element;
 }
 
@@ -62,8 +68,7 @@ function press(event) {
   const typed = modified && !event.getModifierState("AltGraph");
   if (!view || typed || onControl || event.target.closest("dialog") || document.querySelector("dialog")) return;
   const letter = /^[a-z]$/i.test(event.key) && `${event.shiftKey ? "⇧" : ""}${event.key.toUpperCase()}`;
-  const key = letter || (KEY_NAMES[event.key] ?? event.key);
-  const command = [...(view.ready ? view.commands() : []), ...everywhere()].find((one) => one.key === key);
+  const command = commandFor(letter || (KEY_NAMES[event.key] ?? event.key));
   if (!command) return;
   event.preventDefault();
   if (command.run && (command.repeats || !event.repeat)) perform(command);
@@ -87,7 +92,8 @@ function drawHeader() {
     h("nav", tabs),
     h(".gap"),
     aside,
-    tally,
+    state.notes.length > 0 && button(".tab", notes, kbd("I"), plural(state.notes.length, "note")),
+    !(view instanceof SpotView) && tally, // It would tell whether the last image was flagged.
     h(`span.status.${condition}`, { title: offline || "" }, status),
     state.canUpdate && button(".command.update", update, kbd("U"), state.updating ? "Updating…" : "Update", news),
     button(".tab", help, kbd("?"), "Keys"),
@@ -97,8 +103,10 @@ function drawHeader() {
 
 function update() {
   if (!session.state.canUpdate) return;
-  wasUpdating = true;
-  change("update");
+  change("update").then(() => {
+    wasUpdating = true;
+    reportUpdate();
+  });
 }
 
 function reportUpdate() {
@@ -113,6 +121,8 @@ function switchTheme() {
   const dark = localStorage.theme ? localStorage.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   document.documentElement.style.colorScheme = localStorage.theme = dark ? "light" : "dark";
 }
+
+const notes = () => tell("Notes on this run", session.state.notes.join("\n\n") || "There are none.");
 
 function help() {
   const list = (title, commands) => h("", h("h3", title), commands.map(({ key, label }) => h("p", kbd(key), label)));
@@ -130,7 +140,8 @@ remember({}); // This takes the token out of the address bar.
 on("status", drawHeader);
 on("status", reportUpdate);
 on("elsewhere", () => view.ready && view.elsewhere());
-on("reset", () => view.ready && (view.reset ?? view.load).call(view));
+on("ranked", () => view.ready && (view.ranked ?? view.elsewhere).call(view));
+on("merged", () => view.ready && view.load());
 addEventListener("keydown", press);
 addEventListener("hashchange", () => show());
 addEventListener("focus", poll);

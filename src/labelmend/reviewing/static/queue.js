@@ -2,16 +2,20 @@
 
 import { REMOVE, SKIP, decide, describe, examples, labelled, pickClass } from "./cards.js";
 import { picture, thumb, tone, undo, zoom } from "./cards.js";
-import { bar, button, chance, className, empty, fill, h, kbd, plural, words } from "./dom.js";
+import { bar, button, chance, className, empty, fill, h, kbd, memo, number, plural, words } from "./dom.js";
 import { filterBar, filterCommands, selection } from "./filters.js";
 import { get, session, settled } from "./session.js";
 
-const [PAGE, FETCH_WITHIN, PRELOADED, STRIP_BEHIND, STRIP_AHEAD] = [40, 20, 3, 5, 14];
+const [PAGE, FETCH_WITHIN, PRELOADED, KEPT_BEHIND] = [60, 30, 3, 50];
+const [STRIP_BEHIND, STRIP_PITCH] = [5, 53];
 
 export class QueueView {
   static title = "Queue";
   static key = "Q";
   element = h(".queue");
+  strip = h(".strip");
+  order = h("span.soft");
+  parts = { filters: memo(), stage: memo(), evidence: memo() };
   cards = [];
   at = 0;
   filters = filterCommands(() => this.load());
@@ -31,8 +35,8 @@ export class QueueView {
     this.redraw();
   }
 
-  /** After an update or a merge. The image on screen stays, as a key may be on its way to it. */
-  async reset() {
+  /** After an update. The image on screen stays, as a key may be on its way to it. */
+  async ranked() {
     await settled();
     const { cards, total } = await get("queue", { ...selection(), limit: PAGE });
     const seen = this.cards.slice(0, this.at + 1).map((card) => Object.assign(card, { revisited: true }));
@@ -65,6 +69,8 @@ export class QueueView {
 
   go(at) {
     this.at = Math.max(0, Math.min(this.cards.length, at));
+    // A long sitting passes thousands of cards, whose pictures must not pile up.
+    if (this.at > KEPT_BEHIND) this.cards[this.at - KEPT_BEHIND].frame = null;
     this.redraw();
     this.more();
   }
@@ -104,29 +110,43 @@ export class QueueView {
   }
 
   draw() {
-    const { card } = this;
-    const order = h("span.soft", `${plural(this.total, "row")}, most to gain first`);
-    const body = card ? [this.stage(card), this.evidence(card)] : this.end();
-    fill(this.element, filterBar(this.filters, order), body, this.strip());
+    const { card, parts } = this;
+    const place = this.cards.slice(0, this.at + 1).filter(({ revisited }) => !revisited).length;
+    const position = card && place > 0 && place <= this.total && `${number(place)} of `;
+    fill(this.order, position, plural(this.total, "row"), ", most to gain first");
+    fill(
+      this.element,
+      parts.filters([location.hash], () => filterBar(this.filters, this.order)),
+      card && parts.stage([card, card.choice, card.saving], () => this.stage(card)),
+      card && parts.evidence([card, card.near], () => this.evidence(card)),
+      !card && this.end(),
+      this.drawStrip(),
+    );
     for (const next of this.cards.slice(this.at + 1, this.at + 1 + PRELOADED)) {
       picture(next, "large");
     }
     // Only once the person pauses, so that a run of quick keys leaves the server to the images.
     clearTimeout(this.idle);
-    this.idle = setTimeout(() => this.cards.slice(this.at, this.at + 2).forEach((c) => this.look(c)), 30);
+    this.idle = setTimeout(async () => {
+      for (const coming of this.cards.slice(this.at, this.at + 2)) await this.look(coming);
+    }, card?.near ? 60 : 20);
   }
 
   /** Fetch what a card is shown beside, once. */
-  look(card) {
-    card.looked ??= [
-      ["givenExamples", examples(card.given, card.row)],
-      ["otherExamples", examples(card.other, card.row)],
-      ["near", get(`neighbours/${card.row}`).then(({ cards }) => cards, () => [])],
-    ].map(async ([slot, request]) => {
+  async look(card) {
+    if (card.looked) return;
+    card.looked = true;
+    const requests = {
+      givenExamples: examples(card.given, card.row),
+      otherExamples: examples(card.other, card.row),
+      near: get(`neighbours/${card.row}`).then(({ cards }) => cards, () => []),
+    };
+    for (const [slot, request] of Object.entries(requests)) {
       card[slot] = await request;
       for (const shown of card[slot]) picture(shown, "small", slot);
-      if (card === this.card) this.redraw();
-    });
+    }
+    this.looked = true;
+    if (card === this.card) this.redraw();
   }
 
   end() {
@@ -157,7 +177,7 @@ export class QueueView {
       ".evidence",
       this.candidate(card, "given", "K", "Given"),
       this.candidate(card, "other", "A", suggested),
-      h("section.near", h("h3", "Nearest images, with their labels"), this.thumbs(card, "near", 12)),
+      h("section.near", h("h3", "Nearest images and their labels (struck out where flagged)"), this.thumbs(card, "near", 12)),
     );
   }
 
@@ -184,7 +204,8 @@ export class QueueView {
       const kin = card.group !== null && near.group === card.group && "same group";
       const note = near.choice?.action === "remove" ? "removed" : kin;
       const label = [near.choice === choice && choice && "✓ ", className(choice?.label ?? null)];
-      return [h(`figcaption.${tone(card, choice)}`, label), note && h("span.note", note)];
+      const doubted = near.flagged && near.choice !== choice ? "doubted" : "";
+      return [h(`figcaption.${tone(card, choice)}.${doubted}`, label), note && h("span.note", note)];
     };
     const frames = Array.from({ length: count }, (_, at) => {
       const shown = card[slot]?.[at];
@@ -194,13 +215,16 @@ export class QueueView {
     return h(".thumbs", frames);
   }
 
-  strip() {
+  drawStrip() {
+    // Its thumbnails wait their turn behind the images that the first decision needs.
+    if (!this.looked) return this.strip;
     const first = Math.max(0, this.at - STRIP_BEHIND);
-    const frames = this.cards.slice(first, first + STRIP_BEHIND + STRIP_AHEAD + 1).map((card, offset) => {
-      const props = { title: card.id, ariaCurrent: card === this.card, onclick: () => this.go(first + offset) };
-      const mark = card.saving ? "saving" : card.choice && `marked.${tone(card, card.choice)}`;
-      return h(`.frame.${mark ?? ""}`, props, picture(card, "small", "strip"));
+    const frames = this.cards.slice(first, first + (innerWidth - 24) / STRIP_PITCH).map((card) => {
+      const mark = card.saving ? "saving" : card.choice ? `marked ${tone(card, card.choice)}` : "";
+      card.frame ??= h("", { title: card.id, onclick: () => this.go(this.cards.indexOf(card)) });
+      Object.assign(card.frame, { className: `frame ${mark}`, ariaCurrent: card === this.card });
+      return fill(card.frame, picture(card, "small", "strip"));
     });
-    return h(".strip", frames);
+    return fill(this.strip, frames);
   }
 }

@@ -10,7 +10,7 @@ let edition;
 /** `state` is the server's last word on the run; `unsaved` counts the changes on their way. */
 export const session = { state: null, unsaved: 0, failing: false, offline: false };
 
-/** "status": redraw the header. "elsewhere": another tab decided. "reset": the lists are stale. */
+/** The events: "status" of saving, decided "elsewhere", "ranked" anew, and classes "merged". */
 export const on = (event, listener) => listeners.addEventListener(event, listener);
 const emit = (event) => listeners.dispatchEvent(new Event(event));
 
@@ -56,7 +56,7 @@ export async function post(path, body = {}, author = "") {
     const reply = await send(path, body, author);
     session.failing = [0, 401, 403].includes(reply.status) || reply.status >= 500;
     if (reply.state) {
-      const foreign = reply.state.revision - session.state.revision > 1;
+      const foreign = reply.state.revision - session.state.revision > (reply.error ? 0 : 1);
       adopt(reply.state, foreign);
       return reply;
     }
@@ -90,7 +90,8 @@ function adopt(state, foreign) {
   if (edition !== state.edition) return location.reload();
   emit("status");
   if (!before) return;
-  if (before.ranking !== state.ranking || `${before.merges}` !== `${state.merges}`) emit("reset");
+  if (`${before.merges}` !== `${state.merges}`) emit("merged");
+  else if (before.ranking !== state.ranking) emit("ranked");
   else if (foreign) emit("elsewhere");
 }
 

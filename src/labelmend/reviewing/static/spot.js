@@ -28,8 +28,12 @@ export class SpotView {
     const { size, waiting, results } = await get("spot");
     Object.assign(this, { size, waiting, results });
     this.redraw();
+    const dealt = new Set(waiting.map(({ row }) => row));
     for (const name of waiting.length ? this.shortlist() : []) {
-      examples(name).then((cards) => this.typical.set(name, cards) && this.redraw());
+      examples(name).then((cards) => {
+        this.typical.set(name, cards.filter(({ row }) => !dealt.has(row)));
+        this.redraw();
+      });
     }
   }
 
@@ -99,7 +103,7 @@ export class SpotView {
     for (const next of ahead.slice(0, 3)) picture(next, "large");
     const done = this.size - this.waiting.length;
     const classes = this.classCommands().map(({ key, label, run }) => {
-      const others = (this.typical.get(label) ?? []).filter(({ row }) => row !== dealt.row);
+      const others = this.typical.get(label) ?? [];
       const pictures = session.state.hasImages && others.slice(0, 4).map((card) => picture(card));
       return button(".answer", run, kbd(key), className(label), h(".gap"), pictures);
     });
