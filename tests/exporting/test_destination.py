@@ -21,8 +21,11 @@ def content(folder):
 
 
 def command(run, format, out, prelude=""):
+    return invoke("export", run.path, "--format", format, "--out", out, prelude=prelude)
+
+
+def invoke(*arguments, prelude=""):
     script = f"{prelude}\nfrom labelmend.cli import main\nmain()"
-    arguments = ["export", run.path, "--format", format, "--out", out]
     return subprocess.run(
         [sys.executable, "-c", script, *arguments], capture_output=True, text=True
     )
@@ -114,8 +117,10 @@ def test_a_full_disk_leaves_nothing_behind(pets, tmp_path, format):
     assert export(pets, format, out).rows == 8
 
 
-def test_the_command_says_what_it_did(pets, tmp_path):
+def test_the_commands_say_what_they_did(pets, tmp_path):
     done = command(pets, "csv", tmp_path / "out.csv")
     assert (done.returncode, done.stderr) == (0, "")
     assert "Wrote 8 rows" in done.stdout
     assert "2 relabelled, 0 dropped" in done.stdout
+    (tmp_path / "answers.json").write_text('[{"labelmend_id": "0.png", "label": "fox"}]')
+    assert "Decisions recorded: 1;" in invoke("import", pets.path, tmp_path / "answers.json").stdout

@@ -41,7 +41,7 @@ def test_the_page_leads_with_the_answer(tmp_path):
     lead = text(page)[:600]
     assert "5 of 60 labels are probably wrong" in lead
     assert "They are among the images labelled dog (4) and fox (1)" in lead
-    assert "cat labelled as dog, 4 times" in lead
+    assert "cat labelled as dog (4 images)" in lead
     assert f"labelmend review '{(tmp_path / 'my run').as_posix()}'" in text(page)
     assert "4 images labelled dog look like cat" in text(page, "mixups")
     assert "dog 23 4 16.5% cat 1 20" in text(page, "classes")

@@ -72,6 +72,6 @@ def import_answers(
 
     done = api.import_answers(run, file, replace=replace)
     typer.echo(
-        f"Recorded {done.recorded:,} decisions; {done.known:,} were already there, and "
-        f"{len(done.left_out):,} were left out."
+        f"Decisions recorded: {done.recorded:,}; already there: {done.known:,}; "
+        f"left out: {len(done.left_out):,}."
     )

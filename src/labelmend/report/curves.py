@@ -28,7 +28,10 @@ def read_curves(metrics_jsonl: Path) -> list[Curve]:
     epochs = pd.DataFrame(map(json.loads, metrics_jsonl.read_bytes().splitlines()))
     if epochs.empty:
         return []
-    figures = epochs.set_index("epoch").select_dtypes("number")
+    figures = (
+        epochs.set_index("epoch").select_dtypes("number").drop(columns="steps", errors="ignore")
+    )
+    figures = figures[sorted(figures, key=lambda name: name == "seconds")]
     finite = {name: values[np.isfinite(values)] for name, values in figures.items()}
     return [_curve(name, values) for name, values in finite.items() if len(values)]
 
