@@ -88,6 +88,7 @@ def test_a_name_comes_back_as_typed(folder, name):
     [
         (lambda d: d.relabel({"a": "dog", "z": "dog"}), "no image 'z'"),
         (lambda d: d.record({0: "owl", 1: "bat"}, new_classes=["owl"]), "no class 'bat'"),
+        (lambda d: d.relabel({"a": None}), "no class"),
         (lambda d: d.record({-1: "dog"}), "no row"),
         (lambda d: d.keep(["a", "d"]), "no label to keep"),
         (lambda d: d.remove("a"), "list of ids"),

@@ -10,6 +10,7 @@ import threading
 from http.client import HTTPException
 from urllib.request import ProxyHandler, Request, build_opener
 
+import numpy as np
 import pytest
 from served_runs import ROWS, command, pet_run
 
@@ -51,8 +52,8 @@ def test_a_killed_server_loses_no_saved_step_and_saves_no_half(tmp_path):
 def test_a_disk_that_takes_no_more_is_said_and_loses_nothing(tmp_path):
     from resource import RLIM_INFINITY, RLIMIT_FSIZE, prlimit
 
-    folder = pet_run(tmp_path)
-    Decisions(folder).keep(["0.png"])
+    folder = pet_run(tmp_path, ids=np.array([f"{row:0200}" for row in range(ROWS)], object))
+    Decisions(folder).record({0: "cat"})
     body = {"choices": [{"row": row, "version": 0, "action": "remove"} for row in range(1, ROWS)]}
     with command(folder) as (server, link):
         edition = {"X-Edition": call(link, "state")["edition"]}

@@ -187,11 +187,13 @@ class Decisions:
         for label in new_classes:
             changes.append(classes.addition(label))
             classes = self._classes([*log.class_changes(), *changes])
-        said = [(c, None) if isinstance(c, Action) else (Action.LABEL, c) for c in choices.values()]
-        classes.require(label for action, label in said if action is Action.LABEL)
+        labels = [None if isinstance(c, Action) else _text(c) for c in choices.values()]
+        classes.require(label for label in labels if label is not None)
         columns = {
-            "action": [action.value for action, _ in said],
-            "label": [None if label is None else str(label) for _, label in said],
+            "action": [
+                (c if isinstance(c, Action) else Action.LABEL).value for c in choices.values()
+            ],
+            "label": labels,
         } | columns
         log.append(self.author, self.identities.describe(rows).assign(**columns), changes)
         if not changes:
@@ -223,3 +225,9 @@ class Decisions:
                 f"The run has no image {some(unknown)}. Use the id column of findings.csv."
             )
         return found["row"].tolist(), found["index"].tolist()
+
+
+def _text(label: Label) -> str:
+    if pd.isna(label):  # As text, it could be taken for a class named "None" or "nan".
+        raise InputError(f"{label} is no class. Withdraw the decision, or remove the image.")
+    return str(label)

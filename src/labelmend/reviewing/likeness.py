@@ -36,7 +36,7 @@ class Likeness:
         classes = frozenset((int(self._given[row]), int(self._other[row])))
         pool, vectors = self._pool(classes if len(self._given) > POOL else None)
         nearest = pool[_by_similarity(vectors, self._unit(np.array([row]))[0])[: count + 1]]
-        copies = np.flatnonzero(self._copies == self._copies[row]) if self._copies[row] >= 0 else []
+        copies = np.flatnonzero((self._copies == self._copies[row]) & (self._copies != NONE))
         found = dict.fromkeys([*copies[: count // 2 + 1], *nearest])
         return np.array([other for other in found if other != row][:count], np.int64)
 

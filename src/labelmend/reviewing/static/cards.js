@@ -126,7 +126,10 @@ async function overrules(changed) {
   const disputed = changed.filter(differs);
   if (!disputed.length) return false;
   const lines = disputed.slice(0, 4).map(([card, mine]) => {
-    const sides = [h("p", "There: ", describe(card, card.choice)), h("p", "Here: ", describe(card, mine))];
+    const sides = [
+      h("p", "There: ", describe(card, card.choice)),
+      h("p", "Here: ", describe(card, mine)),
+    ];
     return h(".dispute", picture(card, "small", "dispute"), h("", h("bdi.soft", card.id), sides));
   });
   const title = `${plural(disputed.length, "image")} decided elsewhere in the meantime`;

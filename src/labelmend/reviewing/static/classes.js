@@ -23,7 +23,9 @@ export class ClassesView {
   }
 
   async add() {
-    const item = await pick("Name the new class", classItems(), { create: (name) => ({ name, isNew: true }) });
+    const item = await pick("Name the new class", classItems(), {
+      create: (name) => ({ name, isNew: true }),
+    });
     if (item?.isNew) await change("classes", { name: item.name });
     this.redraw();
   }
@@ -34,7 +36,13 @@ export class ClassesView {
     const others = classItems().filter(({ name }) => name !== source?.name);
     const target = source && (await pick(`Merge ${source.name} into…`, others, options));
     if (!target) return;
-    const body = ["Every ", className(source.name), " will count as ", className(target.name), ", in all splits."];
+    const body = [
+      "Every ",
+      className(source.name),
+      " will count as ",
+      className(target.name),
+      ", in all splits.",
+    ];
     if ((await ask("Merge two classes?", body, { Enter: "Merge", Escape: "Cancel" })) === "Enter") {
       await change("classes", { name: source.name, into: target.name });
     }
@@ -53,12 +61,24 @@ export class ClassesView {
     const { classes, merges } = session.state;
     const most = Math.max(1, ...classes.map(({ rows }) => rows));
     const lines = classes.map(({ name, rows, flagged }) => {
-      const held = merges.filter(([, target]) => target === name).map(([old]) => h("span.tag", className(old)));
-      const link = h("a", { href: `#${new URLSearchParams({ view: "Q", given: name })}` }, className(name));
+      const held = merges
+        .filter(([, target]) => target === name)
+        .map(([old]) => h("span.tag", className(old)));
+      const link = h(
+        "a",
+        { href: `#${new URLSearchParams({ view: "Q", given: name })}` },
+        className(name),
+      );
       const cells = [[link, held], bar(rows / most), number(rows), number(flagged)];
-      return h("tr", cells.map((cell) => h("td", cell)));
+      return h(
+        "tr",
+        cells.map((cell) => h("td", cell)),
+      );
     });
-    const head = h("tr", ["Class", "", "Rows", "Flagged, undecided"].map((title) => h("th", title)));
+    const head = h(
+      "tr",
+      ["Class", "", "Rows", "Flagged, undecided"].map((title) => h("th", title)),
+    );
     fill(this.element, h(".sheet", h("table", head, lines)));
   }
 }

@@ -99,5 +99,8 @@ function matches(items, text) {
     return [item.name === text, name === wanted, name.startsWith(wanted), holds].indexOf(true);
   };
   const ranked = items.map((item) => [rank(item), item]).filter(([order]) => order >= 0);
-  return ranked.sort((a, b) => a[0] - b[0]).slice(0, MOST_LISTED).map(([, item]) => item);
+  return ranked
+    .sort((a, b) => a[0] - b[0])
+    .slice(0, MOST_LISTED)
+    .map(([, item]) => item);
 }

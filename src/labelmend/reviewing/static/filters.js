@@ -16,9 +16,27 @@ const named = (values) => values.map((value) => ({ name: words(value), value }))
 
 const FILTERS = [
   { key: "F", field: "given", title: "Class", unset: "all", items: classItems },
-  { key: "V", field: "verdict", title: "Verdict", unset: "all", items: () => named(session.state.verdicts) },
-  { key: "L", field: "split", title: "Split", unset: "all", items: () => named(session.state.splits) },
-  { key: "W", field: "status", title: "Show", unset: "open", items: () => named(["skipped", "decided", "all"]) },
+  {
+    key: "V",
+    field: "verdict",
+    title: "Verdict",
+    unset: "all",
+    items: () => named(session.state.verdicts),
+  },
+  {
+    key: "L",
+    field: "split",
+    title: "Split",
+    unset: "all",
+    items: () => named(session.state.splits),
+  },
+  {
+    key: "W",
+    field: "status",
+    title: "Show",
+    unset: "open",
+    items: () => named(["skipped", "decided", "all"]),
+  },
 ];
 
 export const selection = () =>
@@ -41,7 +59,8 @@ export function filterCommands(changed) {
 export function filterBar(commands, ...more) {
   const buttons = FILTERS.map(({ field, title, unset }, at) => {
     const [value, { key, run }] = [address()[field], commands[at]];
-    const shown = field === "given" ? className(value ?? unset) : h("span.name", words(value ?? unset));
+    const shown =
+      field === "given" ? className(value ?? unset) : h("span.name", words(value ?? unset));
     return button(`.filter.${value === undefined ? "" : "set"}`, run, kbd(key), title, shown);
   });
   return h(".toolbar", buttons, h(".gap"), more);

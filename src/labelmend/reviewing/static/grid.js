@@ -1,7 +1,18 @@
 // A screenful of one confusion, marked as the audit would leave it, and saved as one step.
 
-import { REMOVE, SKIP, decide, examples, labelled, pickClass } from "./cards.js";
-import { picture, thumb, tone, undo, zoom } from "./cards.js";
+import {
+  REMOVE,
+  SKIP,
+  decide,
+  examples,
+  labelled,
+  pickClass,
+  picture,
+  thumb,
+  tone,
+  undo,
+  zoom,
+} from "./cards.js";
 import { pick } from "./dialogs.js";
 import { button, className, empty, fill, h, kbd, number, toast } from "./dom.js";
 import { get, settled } from "./session.js";
@@ -13,7 +24,9 @@ const [CAPTION, AROUND_X, AROUND_Y, MOST_TILES] = [26, 280, 120, 400];
 function layout(chosen, count) {
   const { clientWidth, clientHeight } = document.querySelector("main");
   const layouts = TILE_SIDES.slice(chosen).map((side) =>
-    [(clientWidth - AROUND_X) / side, (clientHeight - AROUND_Y) / (side + CAPTION)].map((fit) => Math.max(1, Math.floor(fit))),
+    [(clientWidth - AROUND_X) / side, (clientHeight - AROUND_Y) / (0.85 * side + CAPTION)].map(
+      (fit) => Math.max(1, Math.floor(fit)),
+    ),
   );
   return layouts.findLast(([columns, lines]) => columns * lines >= count) ?? layouts[0];
 }
@@ -37,7 +50,11 @@ export class GridView {
     const same = ({ given, other }) => given === wanted?.given && other === wanted?.other;
     const pair = confusions.find(same) ?? confusions[0];
     const [columns, lines] = layout(this.side, pair?.rows ?? 0);
-    const query = { given: pair?.given, other: pair?.other, limit: Math.min(MOST_TILES, columns * lines) };
+    const query = {
+      given: pair?.given,
+      other: pair?.other,
+      limit: Math.min(MOST_TILES, columns * lines),
+    };
     const [{ cards }, ...typical] = pair
       ? await Promise.all([get("confused", query), examples(pair.given), examples(pair.other)])
       : [{ cards: [] }];
@@ -104,7 +121,8 @@ export class GridView {
     const [keep, accept] = [labelled(card.given), labelled(card.other)];
     const one = (choice) => choice && (() => this.mark([card], choice, 1));
     const all = (choice) => choice && (() => this.mark(this.cards, choice));
-    const turn = (step) => () => this.load(this.confusions[this.confusions.indexOf(this.pair) + step]);
+    const turn = (step) => () =>
+      this.load(this.confusions[this.confusions.indexOf(this.pair) + step]);
     const arrows = { "←": -1, "→": 1, "↑": -this.columns, "↓": this.columns };
     const other = async () => this.mark([card], labelled(await pickClass(card)), 1);
     return [
@@ -132,11 +150,20 @@ export class GridView {
 
   draw() {
     if (!this.pair) {
-      return fill(this.element, empty("No confusion is left open", kbd("Q"), " has the other rows."));
+      return fill(
+        this.element,
+        empty("No confusion is left open", kbd("Q"), " has the other rows."),
+      );
     }
-    const tiles = h(".tiles", this.cards.map((card) => this.tile(card)));
+    const tiles = h(
+      ".tiles",
+      this.cards.map((card) => this.tile(card)),
+    );
     tiles.style.gridTemplate = `repeat(${this.lines}, minmax(0, 1fr)) / repeat(${this.columns}, minmax(0, 1fr))`;
-    const references = [this.reference("given", "Given", 0), this.reference("other", "Suggested", 1)];
+    const references = [
+      this.reference("given", "Given", 0),
+      this.reference("other", "Suggested", 1),
+    ];
     fill(this.element, this.list(), h(".references", references), tiles);
     this.element.querySelector(".pair.current")?.scrollIntoView({ block: "nearest" });
   }
@@ -148,7 +175,12 @@ export class GridView {
       return button(spec, () => this.load(pair), text, h("small", number(pair.rows)));
     });
     const heading = h("h3", "Confusions", h(".gap"), kbd("["), kbd("]"), kbd("F"));
-    return h("aside", heading, h(".pairs", pairs), h("p.soft", kbd("←↑↓→"), "Move", h(".gap"), kbd("-"), kbd("+"), "Size"));
+    return h(
+      "aside",
+      heading,
+      h(".pairs", pairs),
+      h("p.soft", kbd("←↑↓→"), "Move", h(".gap"), kbd("-"), kbd("+"), "Size"),
+    );
   }
 
   reference(side, role, at) {

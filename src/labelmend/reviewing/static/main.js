@@ -11,9 +11,17 @@ import { SpotView } from "./spot.js";
 
 const VIEWS = [QueueView, GridView, SpotView, ClassesView];
 const KEY_NAMES = {
-  ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", " ": "Space", Backspace: "⌫", "=": "+",
+  ArrowLeft: "←",
+  ArrowRight: "→",
+  ArrowUp: "↑",
+  ArrowDown: "↓",
+  " ": "Space",
+  Backspace: "⌫",
+  "=": "+",
 };
-const [header, main, footer] = ["header", "main", "footer"].map((tag) => document.querySelector(tag));
+const [header, main, footer] = ["header", "main", "footer"].map((tag) =>
+  document.querySelector(tag),
+);
 const hints = memo();
 let view;
 let busy = false;
@@ -36,11 +44,16 @@ async function show(View = VIEWS.find(({ key }) => key === address().view) ?? Qu
     if (main.firstChild !== opened.element) fill(main, opened.element);
     const hinted = opened.commands().filter(({ quiet }) => !quiet);
     const looks = hinted.flatMap(({ key, label, run }) => [key, label, !run]);
-    fill(footer, hints(looks, () => hinted.map(hint)));
+    fill(
+      footer,
+      hints(looks, () => hinted.map(hint)),
+    );
   });
   view = opened;
   drawHeader();
-  await opened.load().catch((error) => view === opened && fill(main, empty("Cannot load", error.message)));
+  await opened
+    .load()
+    .catch((error) => view === opened && fill(main, empty("Cannot load", error.message)));
 }
 
 const commandFor = (key) =>
@@ -66,8 +79,16 @@ function press(event) {
   const onControl = event.target.closest("button, a") && ["Enter", " "].includes(event.key);
   const modified = event.altKey || ((event.ctrlKey || event.metaKey) && event.key !== "z");
   const typed = modified && !event.getModifierState("AltGraph");
-  if (!view || typed || onControl || event.target.closest("dialog") || document.querySelector("dialog")) return;
-  const letter = /^[a-z]$/i.test(event.key) && `${event.shiftKey ? "⇧" : ""}${event.key.toUpperCase()}`;
+  if (
+    !view ||
+    typed ||
+    onControl ||
+    event.target.closest("dialog") ||
+    document.querySelector("dialog")
+  )
+    return;
+  const letter =
+    /^[a-z]$/i.test(event.key) && `${event.shiftKey ? "⇧" : ""}${event.key.toUpperCase()}`;
   const command = commandFor(letter || (KEY_NAMES[event.key] ?? event.key));
   if (!command) return;
   event.preventDefault();
@@ -78,14 +99,32 @@ function drawHeader() {
   const { state, unsaved, failing, offline } = session;
   if (!state) return fill(main, empty("Cannot load", offline));
   const tabs = VIEWS.map((View) =>
-    button(`.tab.${view instanceof View ? "current" : ""}`, () => show(View), kbd(View.key), View.title),
+    button(
+      `.tab.${view instanceof View ? "current" : ""}`,
+      () => show(View),
+      kbd(View.key),
+      View.title,
+    ),
   );
-  const [condition, status] =
-    (failing && ["bad", "Not saved"]) || (offline && ["bad", "No server"]) ||
+  const [condition, status] = (failing && ["bad", "Not saved"]) ||
+    (offline && ["bad", "No server"]) ||
     (unsaved && ["waiting", "Saving…"]) || ["good", "All saved"];
-  const news = !state.updating && state.sinceUpdate > 0 && h("span.badge", number(state.sinceUpdate));
-  const tally = h("span.tally", h("b", number(state.decided)), " decided · ", h("b", number(state.flagged)), " flagged to go");
-  const aside = state.setAside > 0 && h("span.tag", { title: "Their image or class is gone or has changed." }, `${plural(state.setAside, "decision")} set aside`);
+  const news =
+    !state.updating && state.sinceUpdate > 0 && h("span.badge", number(state.sinceUpdate));
+  const tally = h(
+    "span.tally",
+    h("b", number(state.decided)),
+    " decided · ",
+    h("b", number(state.flagged)),
+    " flagged to go",
+  );
+  const aside =
+    state.setAside > 0 &&
+    h(
+      "span.tag",
+      { title: "Their image or class is gone or has changed." },
+      `${plural(state.setAside, "decision")} set aside`,
+    );
   fill(
     header,
     h("h1", "labelmend ", h("bdi.soft", state.name)),
@@ -95,7 +134,8 @@ function drawHeader() {
     state.notes.length > 0 && button(".tab", notes, kbd("I"), plural(state.notes.length, "note")),
     !(view instanceof SpotView) && tally, // It would tell whether the last image was flagged.
     h(`span.status.${condition}`, { title: offline || "" }, status),
-    state.canUpdate && button(".command.update", update, kbd("U"), state.updating ? "Updating…" : "Update", news),
+    state.canUpdate &&
+      button(".command.update", update, kbd("U"), state.updating ? "Updating…" : "Update", news),
     button(".tab", help, kbd("?"), "Keys"),
   );
   document.title = `${state.name} · labelmend review`;
@@ -118,15 +158,30 @@ function reportUpdate() {
 }
 
 function switchTheme() {
-  const dark = localStorage.theme ? localStorage.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  const dark = localStorage.theme
+    ? localStorage.theme === "dark"
+    : matchMedia("(prefers-color-scheme: dark)").matches;
   document.documentElement.style.colorScheme = localStorage.theme = dark ? "light" : "dark";
 }
 
-const notes = () => tell("Notes on this run", session.state.notes.join("\n\n") || "There are none.");
+const notes = () =>
+  tell("Notes on this run", session.state.notes.join("\n\n") || "There are none.");
 
 function help() {
-  const list = (title, commands) => h("", h("h3", title), commands.map(({ key, label }) => h("p", kbd(key), label)));
-  return tell("Keys", h(".keys", list(view.constructor.title, view.ready ? view.commands() : []), list("Everywhere", everywhere())));
+  const list = (title, commands) =>
+    h(
+      "",
+      h("h3", title),
+      commands.map(({ key, label }) => h("p", kbd(key), label)),
+    );
+  return tell(
+    "Keys",
+    h(
+      ".keys",
+      list(view.constructor.title, view.ready ? view.commands() : []),
+      list("Everywhere", everywhere()),
+    ),
+  );
 }
 
 async function watch() {

@@ -1,8 +1,19 @@
-// One image at a time, beside its two classes and its neighbours.
+// One image at a time, in the order of what a decision is expected to gain.
 
-import { REMOVE, SKIP, decide, describe, examples, labelled, pickClass } from "./cards.js";
-import { picture, thumb, tone, undo, zoom } from "./cards.js";
-import { bar, button, chance, className, empty, fill, h, kbd, memo, number, plural, words } from "./dom.js";
+import {
+  REMOVE,
+  SKIP,
+  decide,
+  examples,
+  labelled,
+  pickClass,
+  picture,
+  tone,
+  undo,
+  zoom,
+} from "./cards.js";
+import { empty, fill, h, kbd, memo, number, plural } from "./dom.js";
+import { evidence, stage } from "./evidence.js";
 import { filterBar, filterCommands, selection } from "./filters.js";
 import { get, session, settled } from "./session.js";
 
@@ -39,11 +50,18 @@ export class QueueView {
   async ranked() {
     await settled();
     const { cards, total } = await get("queue", { ...selection(), limit: PAGE });
-    const seen = this.cards.slice(0, this.at + 1).map((card) => Object.assign(card, { revisited: true }));
-    const fresh = cards.filter(({ row }) => row !== this.card?.row);
-    const behind = seen.filter((card) => !fresh.some(({ row }) => row === card.row));
+    const stays = (card) => card === this.card || card.choice || card.saving;
+    const behind = this.cards.slice(0, this.at + 1).filter(stays);
+    for (const card of behind) card.revisited = true;
+    const fresh = cards.filter(({ row }) => !behind.some((card) => card.row === row));
     const at = this.card ? behind.length - 1 : behind.length;
-    Object.assign(this, { cards: [...behind, ...fresh], total, at, ended: cards.length < PAGE, fetching: null });
+    Object.assign(this, {
+      cards: [...behind, ...fresh],
+      total,
+      at,
+      ended: cards.length < PAGE,
+      fetching: null,
+    });
     this.redraw();
   }
 
@@ -77,7 +95,8 @@ export class QueueView {
 
   choose(choice, card = this.card) {
     if (!choice) return;
-    if (choice !== SKIP || !card.version || !card.choice) decide([[card, choice]]).then(this.redraw);
+    if (choice !== SKIP || !card.version || !card.choice)
+      decide([[card, choice]]).then(this.redraw);
     if (card === this.card) this.go(this.at + (choice.action === "withdraw" ? 0 : 1));
   }
 
@@ -104,7 +123,12 @@ export class QueueView {
       { key: "←", label: "Back", repeats: true, run: () => this.go(this.at - 1) },
       { key: "→", label: "Next", repeats: true, run: () => this.go(this.at + 1) },
       { key: "Space", label: "Zoom", run: card && (() => zoom(card)) },
-      { key: "⌫", label: "Withdraw", quiet: !card?.choice, run: card?.choice && choose({ action: "withdraw" }) },
+      {
+        key: "⌫",
+        label: "Withdraw",
+        quiet: !card?.choice,
+        run: card?.choice && choose({ action: "withdraw" }),
+      },
       ...this.filters,
     ];
   }
@@ -117,8 +141,9 @@ export class QueueView {
     fill(
       this.element,
       parts.filters([location.hash], () => filterBar(this.filters, this.order)),
-      card && parts.stage([card, card.choice, card.saving], () => this.stage(card)),
-      card && parts.evidence([card, card.near], () => this.evidence(card)),
+      card && parts.stage([card, card.choice, card.saving], () => stage(card)),
+      card &&
+        parts.evidence([card, card.near], () => evidence(card, (choice) => this.choose(choice))),
       !card && this.end(),
       this.drawStrip(),
     );
@@ -127,9 +152,12 @@ export class QueueView {
     }
     // Only once the person pauses, so that a run of quick keys leaves the server to the images.
     clearTimeout(this.idle);
-    this.idle = setTimeout(async () => {
-      for (const coming of this.cards.slice(this.at, this.at + 2)) await this.look(coming);
-    }, card?.near ? 60 : 20);
+    this.idle = setTimeout(
+      async () => {
+        for (const coming of this.cards.slice(this.at, this.at + 2)) await this.look(coming);
+      },
+      card?.near ? 60 : 20,
+    );
   }
 
   /** Fetch what a card is shown beside, once. */
@@ -139,7 +167,10 @@ export class QueueView {
     const requests = {
       givenExamples: examples(card.given, card.row),
       otherExamples: examples(card.other, card.row),
-      near: get(`neighbours/${card.row}`).then(({ cards }) => cards, () => []),
+      near: get(`neighbours/${card.row}`).then(
+        ({ cards }) => cards,
+        () => [],
+      ),
     };
     for (const [slot, request] of Object.entries(requests)) {
       card[slot] = await request;
@@ -157,62 +188,6 @@ export class QueueView {
       skipped > 0 && [`${plural(skipped, "skipped row")}: `, kbd("W"), " shows them. "],
       [kbd("P"), " measures the error rate that is left."],
     );
-  }
-
-  stage(card) {
-    const choice = card.saving ?? card.choice;
-    const tags = [words(card.verdict), card.split, card.copied && "has copies", card.vouched && "trusted"];
-    const outcome = [describe(card, choice), card.saving ? " · saving…" : " · saved"];
-    return h(
-      "figure.stage",
-      h(".canvas", { onclick: () => zoom(card) }, picture(card, "large")),
-      choice && h(`.outcome.${tone(card, choice)}`, outcome),
-      h("figcaption", h("bdi.id", { title: card.id }, card.id), tags.map((tag) => tag && h("span.tag", tag))),
-    );
-  }
-
-  evidence(card) {
-    const suggested = card.otherChance === null ? "Next likeliest" : "Suggested";
-    return h(
-      ".evidence",
-      this.candidate(card, "given", "K", "Given"),
-      this.candidate(card, "other", "A", suggested),
-      h("section.near", h("h3", "Nearest images and their labels (struck out where flagged)"), this.thumbs(card, "near", 12)),
-    );
-  }
-
-  candidate(card, side, key, role) {
-    const [label, probability] = [card[side], card[`${side}Chance`]];
-    const heading = [
-      kbd(key),
-      className(label),
-      h("span.soft", role),
-      h(".gap"),
-      probability !== null && [bar(probability), h("span.chance", chance(probability))],
-    ];
-    return h(
-      `section.candidate.${side}`,
-      button(".heading", () => this.choose(labelled(label)), heading),
-      this.thumbs(card, `${side}Examples`, 6),
-    );
-  }
-
-  /** Empty frames hold the place of images on their way, so that nothing jumps. */
-  thumbs(card, slot, count) {
-    const caption = (near) => {
-      const choice = near.choice?.action === "label" ? near.choice : labelled(near.given);
-      const kin = card.group !== null && near.group === card.group && "same group";
-      const note = near.choice?.action === "remove" ? "removed" : kin;
-      const label = [near.choice === choice && choice && "✓ ", className(choice?.label ?? null)];
-      const doubted = near.flagged && near.choice !== choice ? "doubted" : "";
-      return [h(`figcaption.${tone(card, choice)}.${doubted}`, label), note && h("span.note", note)];
-    };
-    const frames = Array.from({ length: count }, (_, at) => {
-      const shown = card[slot]?.[at];
-      if (!shown) return h("figure.thumb", h(".picture"), slot === "near" && h("figcaption"));
-      return thumb(shown, slot, slot === "near" && caption(shown));
-    });
-    return h(".thumbs", frames);
   }
 
   drawStrip() {

@@ -31,7 +31,10 @@ export class SpotView {
     const dealt = new Set(waiting.map(({ row }) => row));
     for (const name of waiting.length ? this.shortlist() : []) {
       examples(name).then((cards) => {
-        this.typical.set(name, cards.filter(({ row }) => !dealt.has(row)));
+        this.typical.set(
+          name,
+          cards.filter(({ row }) => !dealt.has(row)),
+        );
         this.redraw();
       });
     }
@@ -82,7 +85,11 @@ export class SpotView {
     const [dealt] = this.waiting;
     const undoing = { key: "Z", label: "Undo", run: () => undo(AUTHOR).then(() => this.load()) };
     if (!dealt) {
-      const deal = (size, at) => ({ key: `⇧${"ABCD"[at]}`, label: `Deal ${size}`, run: () => this.send("spot/deal", { size }) });
+      const deal = (size, at) => ({
+        key: `⇧${"ABCD"[at]}`,
+        label: `Deal ${size}`,
+        run: () => this.send("spot/deal", { size }),
+      });
       return [...SIZES.map(deal), undoing];
     }
     const typed = async () => this.answer(dealt, labelled(await pickClass(dealt)));
@@ -118,26 +125,48 @@ export class SpotView {
 
   overview() {
     const [last, ...earlier] = this.results;
-    const when = ({ time }) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+    const when = ({ time }) =>
+      new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
     const counts = ({ wrong, unsure, size }) =>
       `${wrong} wrong${unsure ? ` and ${unsure} unsure` : ""} among ${size}`;
-    const start = this.commands().slice(0, SIZES.length).map(({ key, label, run }) => button(".command", run, kbd(key), label));
+    const start = this.commands()
+      .slice(0, SIZES.length)
+      .map(({ key, label, run }) => button(".command", run, kbd(key), label));
     return h(
       ".sheet",
-      last && h(
-        "section.result",
-        h("h3", "Wrong labels left in the default export"),
-        h("p.rate", rate(last)),
-        h("p.interval", `95% interval: ${range(last)}`),
-        h("p.soft", `${counts(last)}, drawn from ${number(last.population)} rows as they stood on ${when(last)}.`),
-      ),
+      last &&
+        h(
+          "section.result",
+          h("h3", "Wrong labels left in the default export"),
+          h("p.rate", rate(last)),
+          h("p.interval", `95% interval: ${range(last)}`),
+          h(
+            "p.soft",
+            `${counts(last)}, drawn from ${number(last.population)} rows as they stood on ${when(last)}.`,
+          ),
+        ),
       h("h2", last ? "Check again" : "How many wrong labels are left?"),
-      h("p", "You name the class of randomly drawn images, without seeing their labels. The answers give the error rate of the default export, with an exact 95% interval, and count as decisions too."),
-      h("p.soft", "With no error found, 50 images bound the rate at about 7%, 200 at 2% and 500 at 0.7%."),
+      h(
+        "p",
+        "You name the class of randomly drawn images, without seeing their labels. The answers give the error rate of the default export, with an exact 95% interval, and count as decisions too.",
+      ),
+      h(
+        "p.soft",
+        "With no error found, 50 images bound the rate at about 7%, 200 at 2% and 500 at 0.7%.",
+      ),
       h(".options", start),
-      earlier.length > 0 && h("table", earlier.map((result) =>
-        h("tr", [when(result), counts(result), rate(result), range(result)].map((cell) => h("td", cell))),
-      )),
+      earlier.length > 0 &&
+        h(
+          "table",
+          earlier.map((result) =>
+            h(
+              "tr",
+              [when(result), counts(result), rate(result), range(result)].map((cell) =>
+                h("td", cell),
+              ),
+            ),
+          ),
+        ),
     );
   }
 }
