@@ -77,6 +77,9 @@ def test_examples_leave_out_flagged_and_relabelled_rows(tab):
     assert {(card["given"], card["verdict"]) for card in first} == {("dog", "ok")}
     tab.decide(first[0]["row"], label="fox")
     assert tab.get("examples", label="dog")["cards"][0] == first[1]
+    tab.post("classes", name="owl")
+    tab.decide(0, label="owl")
+    assert [card["row"] for card in tab.get("examples", label="owl")["cards"]] == [0]
 
 
 def test_only_the_runs_images_are_served(tab):

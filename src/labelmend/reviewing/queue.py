@@ -93,6 +93,13 @@ class Queue:
         confidence = self.rows["suggestion_confidence"].to_numpy()[rows]
         return self.cards(rows[np.lexsort((-confidence, self.score[rows]))[:limit]])
 
+    def examples(self, code: int, typical: list[int], count: int) -> list[dict[str, Any]]:
+        """The typical rows that are still of the class, then the rows decided into it."""
+        members = (self.exported() == code) & self.readable & (code != NONE)
+        decided = np.flatnonzero(members & self.standing.decided)[:count].tolist()
+        rows = dict.fromkeys(row for row in typical + decided if members[row])
+        return self.cards(np.array(list(rows)[:count], np.int64))
+
     def cards(self, rows: Ints) -> list[dict[str, Any]]:
         standing, shown = self.standing, self.rows.iloc[rows][[*_SHOWN, "duplicate_group"]]
         cards = shown.astype(object).where(shown.notna(), None).to_dict("records")

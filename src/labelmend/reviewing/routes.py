@@ -96,13 +96,11 @@ def reading(desk: Desk) -> Blueprint:
 
     @routes.get("/examples")
     def examples() -> Json:
+        """One more than the page shows, since the image under review may be among them."""
         with _same_rows(desk) as run:
             code = run.decisions.standing.classes.codes(pd.Series([request.args["label"]]))[0]
-            rows = np.array(run.likeness.examples(int(code), 3 * EXAMPLES), np.int64)
-            # One spare, for when the image under review is an example itself.
-            return {
-                "cards": run.queue.cards(rows[run.queue.exported()[rows] == code][: EXAMPLES + 1])
-            }
+            typical = run.likeness.examples(int(code), 3 * EXAMPLES)
+            return {"cards": run.queue.examples(code, typical, EXAMPLES + 1)}
 
     @routes.get("/spot")
     def spot() -> Json:

@@ -28,7 +28,7 @@ export function picture(card, size = "small", slot = "") {
     image.onload = () => {
       const side = Math.max(image.naturalWidth, image.naturalHeight);
       frame.style.setProperty("--side", `${side}px`);
-      frame.classList.toggle("coarse", side <= 16);
+      frame.classList.toggle("coarse", side <= 64);
     };
     image.onerror = () => {
       pictures.delete(key);

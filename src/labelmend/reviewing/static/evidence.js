@@ -41,6 +41,10 @@ export function evidence(card, choose) {
 
 function candidate(card, side, key, role, choose) {
   const [label, probability] = [card[side], card[`${side}Chance`]];
+  if (label === null) {
+    const nothing = side === "given" ? "No label was given" : "No other class is suggested";
+    return h("section.candidate", h("p.heading.soft", nothing), thumbs(card, "none", 6));
+  }
   const heading = [
     kbd(key),
     className(label),
