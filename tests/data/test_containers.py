@@ -5,6 +5,8 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from made_data import (
     LAYOUTS,
     flat,
@@ -170,3 +172,18 @@ def test_pickled_code_is_never_run(tmp_path):
         with pytest.raises(InputError, match="asks to run"):
             read(tmp_path / name)
     assert not (tmp_path / "ran").exists()
+
+
+@given(st.lists(st.lists(st.integers(-1, 1), min_size=1, max_size=8), min_size=1, max_size=4))
+def test_any_sharding_keeps_each_image_with_its_label(tmp_path_factory, shards):
+    tars, parquets = tmp_path_factory.mktemp("tars"), tmp_path_factory.mktemp("parquets")
+    labels = []
+    for number, shard in enumerate(shards):
+        rows = dict(enumerate(shard, len(labels)))
+        write_shard(parquets / f"{number}.parquet", rows, shard)
+        members = {f"{row}.cls": ["cat", "dog", ""][label].encode() for row, label in rows.items()}
+        write_tar(tars / f"{number}.tar", members | {f"{row}.png": png(row) for row in rows})
+        labels += [["cat", "dog", None][label] for label in shard]
+    for data in (tars, parquets):
+        dataset = read_dataset(data, min_classes=0)
+        assert (spelled(dataset), shades(dataset.images)) == (labels, list(range(len(labels))))

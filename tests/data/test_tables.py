@@ -131,6 +131,17 @@ def test_without_images_a_table_needs_only_labels(read):
     assert (dataset.ids.tolist(), dataset.classes, dataset.images) == ([0, 1, 2], (1, 5, 90), None)
 
 
+@pytest.mark.parametrize("header", ["label", "2024", "1e3", "True", "inf"])
+def test_digits_stay_text_under_any_header_and_far_down(read, header):
+    rows = "".join(
+        f"{row},{['007', '7'][row % 2]}\n" for row in range(3 if header != "label" else 300_000)
+    )
+    assert read(f"id,{header}\n{rows}", label_column=header, need_images=False).classes == (
+        "007",
+        "7",
+    )
+
+
 def test_whole_numbers_that_pandas_saved_with_a_point(read, tmp_path):
     put(tmp_path, "1.png", "2.png", "3.png")
     dataset = read("id,label,group\n3.0,5.0,12.0\n2.0,,12\n1.0,90,\n")

@@ -79,13 +79,14 @@ def _check_repeats(source: Source, labels: Ints) -> list[str]:
     if source.columns.image is None or source.layout.endswith("folders"):
         return []
     cells = source.table[source.columns.image]
-    keys = short_text(cells).str.strip()
     if isinstance(source.images, FileImages):
-        keys = pd.Series(source.images.index["file"], keys.index, dtype="str")
-    codes, distinct = keys.mask(keys == "").factorize()
-    if len(distinct) == (codes >= 0).sum():
+        keys = pd.Series(source.images.index["file"], dtype="str")
+    else:
+        keys = short_text(cells).str.strip()
+    codes, distinct = keys.factorize()
+    if len(distinct) == len(keys):
         return []
-    rows = pd.DataFrame({"image": codes, "label": labels})[codes >= 0]
+    rows = pd.DataFrame({"image": codes, "label": labels})[(keys != "").to_numpy()]
     pairs = rows[rows["label"] != NONE].drop_duplicates()
     if len(conflicts := pairs["image"][pairs["image"].duplicated()].unique()):
         first = codes == conflicts[0]
@@ -95,6 +96,8 @@ def _check_repeats(source: Source, labels: Ints) -> list[str]:
             f"{others}. Keep one row for each image."
         )
     repeated = np.isin(codes, rows["image"][rows["image"].duplicated()])
+    if not repeated.any():
+        return []
     return [f"Some images are listed more than once, in {name_rows(cells, repeated)}."]
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from labelmend.data.columns import plain
 from labelmend.data.limits import MAX_CELL
 from labelmend.data.words import NO_GROUP_WORDS, SPLIT_WORDS, TRUTH_WORDS
-from labelmend.dataset import Mask
+from labelmend.dataset import NONE, SPLITS, Mask
 from labelmend.errors import InputError, some
 
 T = TypeVar("T")
@@ -62,21 +62,22 @@ def parse_splits(column: pd.Series) -> NDArray[np.str_]:
     """An empty cell means `train` only where the column marks nothing but held-out rows."""
     if plain(column.name) == "isvalid":
         return np.where(parse_trusted(column), "val", "train")
-    splits = _look_up(column, {**SPLIT_WORDS, "": ""}, "train, val or test").astype("U5")
-    empty = splits == ""
-    if empty.any() and (splits == "train").any():
+    words = {word: SPLITS.index(split) for word, split in SPLIT_WORDS.items()}
+    splits = _look_up(column, {**words, "": NONE}, "train, val or test")
+    empty = splits == NONE
+    if empty.any() and (splits == 0).any():
         raise InputError(
             f"The column {column.name!r} is empty in {name_rows(column, empty)}. "
             "Write train, val or test."
         )
-    splits[empty] = "train"
-    return splits
+    return np.array(SPLITS)[splits.clip(0)]
 
 
 def parse_groups(column: pd.Series) -> NDArray[np.object_]:
     """R's `NA` and its like must not make one large group of all the rows that have none."""
-    text = without_point(short_text(column).str.strip())
-    return text.mask(text.str.lower().isin(NO_GROUP_WORDS)).to_numpy(object, na_value=None)
+    codes, distinct = short_text(column).factorize()
+    text = without_point(pd.Series(distinct).str.strip())
+    return text.mask(text.str.lower().isin(NO_GROUP_WORDS)).to_numpy(object, na_value=None)[codes]
 
 
 def _look_up(column: pd.Series, words: Mapping[str, T], expected: str) -> NDArray[Any]:

@@ -42,7 +42,9 @@ def locate_files(cells: pd.Series, root: Path) -> FileImages:
 
 def clean_paths(cells: pd.Series) -> pd.Series:
     text = without_point(short_text(cells).str.strip())
-    return text.str.replace("\\", "/", regex=False).str.removeprefix("./")
+    if text.str.contains(r"\\|^\./").any():
+        return text.str.replace("\\", "/", regex=False).str.removeprefix("./")
+    return text
 
 
 def _exists(root: Path, path: str) -> bool:
@@ -50,9 +52,9 @@ def _exists(root: Path, path: str) -> bool:
 
 
 def _mostly_exist(paths: pd.Series, root: Path) -> bool:
-    named = paths[paths != ""]
-    sample = named.iloc[np.random.default_rng(0).permutation(len(named))[:_SAMPLE]]
-    return 2 * sum(_exists(root, path) for path in sample) >= max(len(sample), 1)
+    named = np.flatnonzero(paths != "")
+    rows = np.random.default_rng(0).choice(named, min(len(named), _SAMPLE), replace=False)
+    return 2 * sum(_exists(root, path) for path in paths.iloc[rows]) >= max(len(rows), 1)
 
 
 def _search(paths: pd.Series, root: Path, extra_depth: int) -> pd.Series:

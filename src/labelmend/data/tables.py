@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
+from typing import Any, TextIO
 
 import pandas as pd
 import pyarrow as pa
@@ -25,6 +26,7 @@ _JSON = (".jsonl", ".ndjson")
 _EXCEL = (".xlsx", ".xlsm")
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", *_JSON, *_EXCEL)
 _HEADER_WITHIN = 50
+_VALUE = re.compile(r"(?i)[\s\d.e+-]*(true|false|nan|inf|infinity)?\s*")
 _FOOTER = re.compile("(?i)(grand )?totals?:?|```")
 
 
@@ -71,22 +73,30 @@ def _read_delimited(path: Path, asked: Columns) -> pd.DataFrame:
         if len(headers[skip, delimiter]) > MAX_COLUMNS:
             raise InputError(f"{path} has more than {MAX_COLUMNS:,} columns. Remove unused ones.")
         file.seek(0)
-        list(islice(file, skip))
-        try:
-            cells = pd.read_csv(
-                file,
-                sep=delimiter,
-                header=None,
-                dtype="str",
-                na_filter=False,
-                skip_blank_lines=False,
-                skipinitialspace=f"{delimiter} " in lines[skip],
-            )
-        except pd.errors.ParserError as error:
-            cause = re.sub(r"(?<=line )\d+", lambda n: str(int(n[0]) + skip), str(error))
-            raise pd.errors.ParserError(cause) from error
-    cells.index += skip + 1
+        padded = f"{delimiter} " in lines[skip]
+        cells = _parse(file, skip, headers[skip, delimiter], sep=delimiter, skipinitialspace=padded)
     return cells.apply(lambda c: unguard(c) if c.str.startswith("'").any() else c)
+
+
+def _parse(file: TextIO, skip: int, header: list[str], **dialect: Any) -> pd.DataFrame:
+    """Every cell as text, from the header on."""
+    list(islice(file, skip))
+    # Asking pandas for text is several times slower than letting a word in the first row imply it.
+    numeric = {column: "str" for column, name in enumerate(header) if _VALUE.fullmatch(name)}
+    try:
+        cells = pd.read_csv(
+            file,
+            header=None,
+            dtype=numeric or None,
+            low_memory=False,
+            na_filter=False,
+            skip_blank_lines=False,
+            **dialect,
+        )
+    except pd.errors.ParserError as error:
+        cause = re.sub(r"(?<=line )\d+", lambda n: str(int(n[0]) + skip), str(error))
+        raise pd.errors.ParserError(cause) from error
+    return cells.astype("str").set_axis(cells.index + skip + 1)
 
 
 def _read_sheet(path: Path, asked: Columns) -> pd.DataFrame:
@@ -140,16 +150,22 @@ def _under_header(cells: pd.DataFrame) -> pd.DataFrame:
     """Make the first row the header. Drop blank rows and columns, and repeats of the header."""
     cells = cells.fillna("")
     header, body = cells.iloc[0], cells.iloc[1:]
-    blank = body.apply(lambda column: column.str.strip() == "").astype(bool)
-    rows = ~(blank.all(axis=1) | (body == header).all(axis=1))
-    columns = (header.str.strip() != "") | ~blank.all()
-    table = body.loc[rows, columns]
-    if len(table) and (footer := _FOOTER.fullmatch(table.iloc[-1, 0].strip())):
+    columns = [c for c in body if header[c].strip() or not _is_blank(body[c]).all()]
+    # Nearly every row is cleared by its first cell, so only the others are looked at in full.
+    first = body.iloc[:, 0]
+    doubtful = body[_is_blank(first) | (first == header.iloc[0])]
+    void = doubtful.apply(_is_blank).all(axis=1) | (doubtful == header).all(axis=1)
+    table = body.drop(index=void.index[void])[columns] if void.any() else body[columns]
+    if not table.empty and (footer := _FOOTER.fullmatch(table.iloc[-1, 0].strip())):
         raise InputError(f"Row {table.index[-1]}, {footer[0]!r}, is no image's row. Remove it.")
     names = header[columns].str.strip()
     # A repeated name gains spaces, so that it can be held but still counts as ambiguous.
     repeats = names.groupby(names).cumcount()
     return table.set_axis([name + " " * n for name, n in zip(names, repeats, strict=True)], axis=1)
+
+
+def _is_blank(column: pd.Series) -> pd.Series:
+    return (column == "") | column.str.isspace()
 
 
 def _read_json_lines(path: Path) -> pd.DataFrame:
