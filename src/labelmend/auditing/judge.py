@@ -1,23 +1,38 @@
-"""From embeddings and labels to a judgement of every row."""
+"""From embeddings and labels to a judgement of every row. docs/methods/audit.md has the method."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import softmax
 
-from labelmend.dataset import NONE, Dataset, Floats, Mask
+from labelmend.auditing.folds import Roles, assign_roles
+from labelmend.auditing.mending import Mended, mend
+from labelmend.auditing.predicting import Predictor, linear_layer, mean_panel
+from labelmend.auditing.survey import Digests, Survey, survey
+from labelmend.auditing.verdicts import conclude
+from labelmend.auditing.weighing import noise_of
+from labelmend.dataset import NONE, Dataset, Floats, Ints, Mask
+from labelmend.errors import InputError, some
 from labelmend.findings import Judgement, Verdict
-from labelmend.ops.belief import Belief, shortlist
-from labelmend.ops.posterior import estimate_noise, posterior
+from labelmend.ops.belief import Belief
+from labelmend.ops.posterior import posterior
+
+_FEWEST_FOR_OWN_NOISE = 100
+_NO_SIGNAL = (
+    "The embeddings cannot tell these classes apart, so no label was judged or changed. "
+    "Check that each label belongs to its row, or try more images or another encoder."
+)
 
 
 @dataclass(frozen=True)
 class Audit:
     judgement: Judgement
     weight: Floats
+    """(classes, dimensions) With `bias`, the logits of a calibrated classifier on embeddings."""
     bias: Floats
     posterior: Belief
+    """Over each row's true class, given its image and its label."""
+    predictor: Predictor
+    """More accurate than the linear classifier, since it also asks the neighbours."""
 
 
 def judge(
@@ -25,25 +40,94 @@ def judge(
     dataset: Dataset,
     *,
     readable: Mask,
-    digests: Any = None,
+    digests: Digests | None = None,
     pred_probs: Floats | None = None,
     seed: int = 0,
 ) -> Audit:
-    """Judge each row by its distance to the class prototypes."""
-    x, given, k = np.asarray(embeddings, np.float32), dataset.targets, len(dataset.classes)
-    learn = dataset.learnable & readable & (given != NONE)
-    onehot = np.eye(k, dtype=np.float32)[given[learn]]
-    means = onehot.T @ x[learn] / np.maximum(onehot.sum(0), 1)[:, None]
-    spread = np.atleast_2d(np.cov((x[learn] - means[given[learn]]).T))
-    spread += (np.trace(spread) / len(spread) + 1e-6) * np.eye(len(spread))
-    weight = np.linalg.solve(spread, means.T).T.astype(np.float32)
-    bias = -0.5 * (weight * means).sum(1)
-    belief = shortlist(softmax(x @ weight.T + bias, axis=1), given)
-    truth = posterior(belief, given, estimate_noise(belief[learn], given[learn], k))
-    suggested, confidence = truth.best()
-    verdict = np.where(suggested == given, Verdict.OK, Verdict.WRONG).astype(np.int8)
-    rival, copies = truth.best(but=given)[0], np.full(len(x), NONE)
-    found = Judgement(
-        truth.of(given), suggested, confidence, rival, verdict, copies, 1 - confidence
+    """Judge each row's label. Only readable, learnable rows are learned from.
+
+    Args:
+        embeddings: (rows, dimensions) Of any float type, and perhaps memory-mapped.
+        digests: A hash of each image's content, or None.
+        pred_probs: (rows, classes) Another model's out-of-sample probabilities, as more evidence.
+
+    Raises:
+        InputError: If the arrays do not fit the dataset, or fewer than two classes have rows.
+    """
+    expected = len(dataset), len(dataset.classes)
+    if pred_probs is not None and pred_probs.shape != expected:
+        raise InputError(
+            f"The probabilities have shape {pred_probs.shape}. Give {expected}: a row for each "
+            "row of the data, and a column for each class."
+        )
+    found = survey(embeddings, dataset, readable=readable, digests=digests, seed=seed)
+    roles = assign_roles(dataset, found)
+    mended = mend(found, roles, pred_probs, seed)
+    truth = _posterior(dataset, found, roles, mended)
+    layer = linear_layer(found, roles, mended, truth.best()[0])
+    predictor = Predictor(found, mean_panel(mended.panels), mended.weighing.calibrated)
+
+    truth, too_few = _in_dataset_order(truth, found.order, len(dataset)), np.zeros_like(readable)
+    too_few[found.order] = roles.too_few
+    judgement = conclude(
+        dataset,
+        truth,
+        duplicate_group=found.duplicate_group,
+        outliers=found.outliers,
+        too_few=too_few,
+        notes=_too_few_note(dataset, too_few),
     )
-    return Audit(found, weight, bias, truth)
+    if not mended.informative:
+        judgement = _withheld(judgement, dataset.targets != NONE)
+    return Audit(judgement, layer.weight, layer.bias, truth, predictor)
+
+
+def _posterior(dataset: Dataset, found: Survey, roles: Roles, mended: Mended) -> Belief:
+    evidence, weighing, given = mended.evidence, mended.weighing, roles.given
+    truth = posterior(weighing.decisive(evidence), given, weighing.noise)
+    splits = dataset.splits[found.order]
+    # Validation and test labels are often made with more care, so each has a noise of its own.
+    for rows in (splits == "val", splits == "test", given == NONE):
+        belief, labels, noise = weighing.calibrated(evidence[rows]), given[rows], weighing.noise
+        fair = (labels != NONE) & ~roles.too_few[rows] & ~dataset.trusted[found.order][rows]
+        if fair.sum() >= _FEWEST_FOR_OWN_NOISE:
+            noise = noise_of(belief[fair], labels[fair], roles.n_classes, None, steps=20)
+        truth.probabilities[rows] = posterior(belief, labels, noise).probabilities
+
+    targets = dataset.targets[found.order]
+    settled = np.flatnonzero(roles.anchored if mended.informative else targets != NONE)
+    unlisted = settled[(truth.classes[settled] != targets[settled, None]).all(1)]
+    truth = Belief(truth.classes.copy(), truth.probabilities)
+    truth.classes[unlisted, -1] = targets[unlisted]
+    truth.probabilities[settled] = truth.classes[settled] == targets[settled, None]
+    return truth
+
+
+def _in_dataset_order(truth: Belief, order: Ints, rows: int) -> Belief:
+    """Unreadable rows get no probability for any class."""
+    width = truth.classes.shape[1]
+    classes = np.tile(np.arange(width, dtype=np.int32), (rows, 1))
+    probabilities = np.zeros((rows, width), np.float32)
+    classes[order], probabilities[order] = truth.classes, truth.probabilities
+    return Belief(classes, probabilities)
+
+
+def _too_few_note(dataset: Dataset, too_few: Mask) -> tuple[str, ...]:
+    names = [dataset.classes[index] for index in np.unique(dataset.targets[too_few])]
+    note = (
+        f"Kept and not judged, for having under three training images from different groups: "
+        f"{some(names)}."
+    )
+    return (note,) if names else ()
+
+
+def _withheld(judgement: Judgement, labelled: Mask) -> Judgement:
+    """No score, and no verdict of `ok` either: nothing speaks for or against a label."""
+    verdict = np.where(judgement.verdict == Verdict.OK, Verdict.AMBIGUOUS, judgement.verdict)
+    return replace(
+        judgement,
+        label_score=np.full(len(labelled), np.nan),
+        confidence=np.where(labelled, np.nan, judgement.confidence),
+        verdict=verdict.astype(np.int8),
+        notes=(_NO_SIGNAL, *judgement.notes),
+    )

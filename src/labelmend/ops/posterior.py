@@ -38,9 +38,15 @@ class Noise:
 
     def likelihood(self, true: Ints, given: Ints) -> Floats:
         """T[true, given], for arrays of one shape."""
-        habit = self.habits[true.ravel(), given.ravel()].reshape(true.shape)
+        if len(self.rate) ** 2 < true.size:  # Looking up a small dense table is much faster.
+            return self.likelihood(*np.indices(self.habits.shape))[true, given]
+        habit = self.habits[true.ravel(), given.ravel()].reshape(true.shape) if true.size else 0
         wrong = habit + self.scatter[true] * self.attraction[given]
         return np.where(true == given, 1 - self.rate[true], wrong).astype(np.float32)
+
+    def scaled(self, level: float) -> "Noise":
+        """The same confusions, `level` times as often."""
+        return Noise(self.rate * level, self.habits * level, self.scatter * level, self.attraction)
 
     def stray(self, given: Ints) -> Floats:
         """The probability of each label for a row whose class is not on its shortlist."""
@@ -58,13 +64,22 @@ def posterior(belief: Belief, given: Any, noise: Noise) -> Belief:
 
 
 def estimate_noise(
-    belief: Belief, given: Any, n_classes: int, *, start: Noise | None = None, steps: int = 20
+    belief: Belief,
+    given: Any,
+    n_classes: int,
+    *,
+    start: Noise | None = None,
+    steps: int = 20,
+    weights: Floats | None = None,
 ) -> Noise:
     """The noise under which the labels are likeliest, by EM, given a belief from images alone.
 
-    Pass only rows that are a fair sample. Unlabelled ones are ignored.
+    Pass only rows that are a fair sample. Unlabelled ones are ignored. `weights`, at most one a
+    row, must not depend on the labels.
     """
     given = to_numpy(given)
+    weights = np.ones(len(given), np.float32) if weights is None else weights
+    weights = weights[given != NONE]
     belief, given = belief[given != NONE], given[given != NONE].astype(np.int64)
     cell, cells = pd.factorize((belief.classes * np.int64(n_classes) + given[:, None]).ravel())
     true, label = np.divmod(cells, n_classes)
@@ -72,7 +87,7 @@ def estimate_noise(
     for _ in range(steps if len(given) else 0):
         share = noise.likelihood(true, label)[cell].reshape(belief.classes.shape)
         share *= belief.probabilities
-        share /= (share.sum(1) + rest * noise.stray(given) + 1e-30)[:, None]
+        share *= (weights / (share.sum(1) + rest * noise.stray(given) + 1e-30))[:, None]
         counts, squares = np.bincount(cell, share.ravel()), np.bincount(cell, share.ravel() ** 2)
         noise = _shrink(true, label, counts, squares / (counts + _TINY), n_classes)
     return noise
