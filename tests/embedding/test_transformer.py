@@ -27,22 +27,24 @@ def test_int8_is_the_product_of_the_rounded_factors(seed, inputs, outputs, bias)
         linear = nn.Linear(inputs, outputs, bias)
         x = torch.randn(2, 5, inputs) * torch.logspace(-2, 2, 5)[:, None]
 
-    def rounded(values, levels):
-        step = values.abs().amax(-1, keepdim=True) / levels
-        return (values / step).round() * step
+    def rounded(values, low, step):
+        return low + ((values - low) / step.clamp_min(1e-20)).round() * step
 
-    expected = nn.functional.linear(rounded(x, 127), rounded(linear.weight, 63), linear.bias)
-    error = (Int8Linear(linear)(x) - expected).abs() / x.abs().amax(-1, keepdim=True)
+    most, (low, high) = module.largest_weight(), x.aminmax(dim=-1, keepdim=True)
+    weight = rounded(linear.weight, 0, linear.weight.abs().amax(1, keepdim=True) / most)
+    expected = nn.functional.linear(rounded(x, low, (high - low) / 255), weight, linear.bias)
+    layer = Int8Linear(linear.weight, linear.bias, most)
+    error = (layer(x) - expected).abs() / x.abs().amax(-1, keepdim=True)
     assert error.median() < 1e-5
     assert error.max() < 0.01  # A tie may round the other way.
 
 
 @needs_int8
 def test_int8_neither_overflows_nor_divides_by_zero():
-    linear = nn.Linear(64, 2, bias=False)
-    linear.weight.copy_(torch.tensor([[1.0], [0.0]]))
-    x = torch.tensor([[1.0], [-1.0], [0.0]]).expand(3, 64)
-    torch.testing.assert_close(Int8Linear(linear)(x), linear(x))
+    weight = torch.tensor([[1.0], [-1.0], [0.0]]).expand(3, 384)
+    x = torch.stack([torch.arange(384).clamp_max(1), torch.ones(384), torch.zeros(384)])
+    layer = Int8Linear(weight, None, module.largest_weight())
+    torch.testing.assert_close(layer(x), x @ weight.T)
 
 
 @pytest.mark.parametrize("options", [{}, {"qk_norm": True}, {"scale_attn_norm": True}])
@@ -74,7 +76,7 @@ def test_weights_that_do_not_bear_rounding_stay_in_float32(transformer):
 
 
 def test_a_torch_without_the_operators_embeds_in_float32(transformer, monkeypatch, caplog):
-    monkeypatch.setattr(module, "Int8Linear", lambda layer: torch.ops.onednn.no_such_operator)
+    monkeypatch.setattr(module, "Int8Linear", lambda *_: torch.ops.onednn.no_such_operator)
     encoder = transformer()
     assert accelerated(encoder) is encoder
     assert "float32" in caplog.text

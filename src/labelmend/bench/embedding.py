@@ -34,16 +34,14 @@ def speed(data: Path, encoder: str, rows: int, *, seed: int, device: str) -> pd.
     """Images a second, from files to vectors. Ours includes hashing, set-up and the cache."""
     images = _sample(read_dataset(data), rows, seed)[1]
     default, fast = build_encoder(encoder), build_encoder(encoder, fast=True)
-    paths: dict[str, Callable[[], Any]] = {
-        PLAIN: partial(plain_loop, images, default, device),
-        "default": partial(embed, images, default, device=device),
-        "default, cached": partial(embed, images, default, device=device),
-        "--fast": partial(embed, images, fast, device=device),
-    }
     for row in range(len(images)):
         images.digest(row)  # No path should be the one that waits for the disk.
-    with tempfile.TemporaryDirectory() as empty, mock.patch.dict(os.environ, LABELMEND_CACHE=empty):
-        rates = pd.Series({name: len(images) / _seconds(path) for name, path in paths.items()})
+    seconds = {PLAIN: _seconds(partial(plain_loop, images, default, device))}
+    for name, model in {"default": default, "--fast": fast}.items():
+        with tempfile.TemporaryDirectory() as new, mock.patch.dict(os.environ, LABELMEND_CACHE=new):
+            for path in (name, f"{name}, cached"):
+                seconds[path] = _seconds(partial(embed, images, model, device=device))
+    rates = len(images) / pd.Series(seconds)
     return pd.DataFrame({"images/s": rates.round(1), "speed-up": (rates / rates[PLAIN]).round(2)})
 
 

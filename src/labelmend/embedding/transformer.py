@@ -45,31 +45,39 @@ def accelerated(encoder: Encoder) -> Encoder:
 
 
 class Int8Linear(nn.Module):
-    """A linear layer with one scale for each output and one for each token.
+    """A linear layer with one scale for each output, and one range for each token.
 
-    A token is rounded by its own range, so neither its batch nor the few tokens with huge
-    activations cost it precision. Weights take 7 bits: without VNNI, a processor adds pairs of
-    products in 16 bits, which 8 would overflow.
+    A token is rounded within its own range, so neither its batch nor the few tokens with huge
+    activations cost it precision. Weights become whole numbers from `-most` to `most`.
     """
 
-    def __init__(self, linear: nn.Linear) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None, most: int) -> None:
         super().__init__()
-        self.scales = linear.weight.abs().amax(1).clamp_min(1e-20) / 63
-        weight = (linear.weight / self.scales[:, None]).round().to(torch.int8)
-        self.packed = torch.ops.onednn.qlinear_prepack(weight, None)
+        self.scales = weight.abs().amax(1).clamp_min(1e-20) / most
+        levels = (weight / self.scales[:, None]).round()
+        self.packed = torch.ops.onednn.qlinear_prepack(levels.to(torch.int8), None)
+        self.sums = levels.sum(1) * self.scales
         self.zero_points = torch.zeros(len(weight), dtype=torch.int64)
-        self.bias = torch.zeros(len(weight)) if linear.bias is None else linear.bias.detach()
+        self.bias = torch.zeros(len(weight)) if bias is None else bias.detach()
 
     def forward(self, x: Tensor) -> Tensor:
-        step = x.abs().amax(-1, keepdim=True).clamp_min_(1e-20).div_(127)
-        levels = (x / step).add_(128.5).to(torch.uint8)
+        low = x.amin(-1, keepdim=True)
+        step = (x.amax(-1, keepdim=True) - low).clamp_min_(1e-20).div_(255)
+        levels = (x - low).div_(step).add_(0.5).to(torch.uint8)
         y = torch.ops.onednn.qlinear_pointwise(
-            *(levels, 1.0, 128),
+            *(levels, 1.0, 0),
             *(self.packed, self.scales, self.zero_points, None),
             *(1.0, 0, torch.float32),
             *("none", [], ""),
         )
-        return torch.addcmul(self.bias, y, step, out=y)
+        return torch.addcmul(self.bias, y, step, out=y).addcmul_(low, self.sums)
+
+
+def largest_weight() -> int:
+    """127, or 63 on a processor without VNNI, which adds pairs of products in 16 bits."""
+    x = torch.ones(64, 64).fill_diagonal_(0)
+    exact = Int8Linear(torch.ones(64, 64), None, 127)(x).allclose(torch.tensor(63.0))
+    return 127 if exact else 63
 
 
 class ClassTokenBlock(nn.Module):
@@ -95,9 +103,10 @@ def _rewritten(encoder: Encoder) -> Encoder:
     blocks = network.blocks
     if network.global_pool == "token" and getattr(blocks[-1].attn, "gate", None) is None:
         blocks[-1] = ClassTokenBlock(blocks[-1])
+    most = largest_weight()
     for name, layer in list(blocks.named_modules()):
         if type(layer) is nn.Linear:
-            blocks.set_submodule(name, Int8Linear(layer))
+            blocks.set_submodule(name, Int8Linear(layer.weight, layer.bias, most))
     return rewritten
 
 
