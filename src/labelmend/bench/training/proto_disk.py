@@ -12,12 +12,13 @@ _RATES = {"noise-0": 0.0, "noise-30": 0.3, "noise-50": 0.5}
 _METHODS = ("ce", "proto-disk", "mend")
 _SCORES = {"accuracy": "accuracy", "balanced_accuracy": "balanced", "macro_auc": "AUC"}
 _VARIANTS: dict[str, dict[str, Any]] = {
-    "as published": {},
+    "defaults": {},
     "L1 distance": {"distance": "l1"},
     "L2 distance": {"distance": "l2"},
     "no purity term": {"purity_weight": 0.0},
     "no margin term": {"margin_weight": 0.0},
-    "neither term": {"purity_weight": 0.0, "margin_weight": 0.0},
+    "no purity or margin term": {"purity_weight": 0.0, "margin_weight": 0.0},
+    "no anchor term": {"anchor_weight": 0.0},
     "disks refreshed each epoch": {"refresh_every": 1},
 }
 _HAM10000 = Problem(dataset="ham10000", split="image", trusted=0.15, noise="symmetric")

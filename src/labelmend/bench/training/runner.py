@@ -82,7 +82,8 @@ def run_cells(
                 results.save(_run(cell, seed, rows, scratch, target))
             except TrainingError as error:
                 log.warning("%s, seed %d, stays unmeasured: %s", name, seed, error)
-            shutil.rmtree(scratch, ignore_errors=True)
+            else:
+                shutil.rmtree(scratch, ignore_errors=True)
     if jobs and len(missing) == len(jobs):
         raise InputError(f"{missing[0]} Give --data that folder, or try --scale smoke.")
     for cause in dict.fromkeys(missing):
