@@ -27,9 +27,11 @@ def blobs(rows, seed=0, spread=0.5):
     return (np.eye(3).repeat(8, 1)[labels] + scatter + 3).astype(np.float32), labels
 
 
-def training(method, *, rows=48, noise=0.0, frozen=False, labels=None, trusted=None, **settings):
+def training(
+    method, *, rows=48, noise=0.0, frozen=False, labels=None, trusted=None, spread=0.5, **settings
+):
     """A `Training` on the CPU. The first 6 rows are trusted; true labels are `arange(rows) % 3`."""
-    x, true = blobs(rows) if frozen else pictures(rows)
+    x, true = blobs(rows, spread=spread) if frozen else pictures(rows)
     trusted = np.arange(rows) < 6 if trusted is None else trusted
     given = symmetric(true, noise, 3, where=~trusted) if labels is None else labels
     images = None if frozen else ArrayImages(x)

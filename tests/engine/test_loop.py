@@ -3,6 +3,7 @@ import torch
 from toy import fitted, training
 
 from labelmend.engine.checkpoint import read_record
+from labelmend.engine.forecast import warn_if_long
 from labelmend.engine.memory import explaining_out_of_memory
 from labelmend.engine.optimizers import orthogonalise, rate_factor
 from labelmend.engine.resume import train_in
@@ -26,9 +27,12 @@ def test_the_seed_decides_the_run():
 
 
 @pytest.mark.parametrize("precision", ["bfloat16", "float16"])
-def test_half_precision_learns(precision):
-    history = fitted("ce", rows=24, batch_size=8, precision=precision).history
-    assert history[-1]["loss"] < history[0]["loss"] / 2
+def test_half_precision_follows_float32(precision):
+    half, full = (
+        fitted("ce", precision=each).history[-1]["loss"] for each in (precision, "float32")
+    )
+    assert half != full
+    assert half == pytest.approx(full, rel=0.01)
 
 
 @pytest.mark.parametrize("method", ["mend", "proto-disk"])
@@ -73,3 +77,11 @@ def test_the_rate_rises_and_then_follows_a_cosine():
         [1, 0.5, 0]
     )
     assert rate_factor(0.05, Settings(ramp=0.1, schedule="constant")) == 0.5
+
+
+def test_a_long_run_on_a_cpu_is_announced(caplog, monkeypatch):
+    monkeypatch.setattr("labelmend.progress.log.propagate", True)
+    warn_if_long(training("mend"), epochs=20)
+    assert not caplog.text
+    warn_if_long(training("mend"), epochs=10**8)
+    assert "hours on this CPU. `labelmend audit`" in caplog.text

@@ -43,7 +43,7 @@ def test_a_crop_is_a_bilinear_resize_of_the_window(image):
     torch.testing.assert_close(found[..., 1:-1, 1:-1], expected[..., 1:-1, 1:-1])
 
 
-@pytest.mark.parametrize(("place", "name"), enumerate(["brightness", "contrast", "saturation"]))
+@pytest.mark.parametrize(("place", "name"), [(0, "brightness"), (1, "contrast"), (2, "saturation")])
 def test_colour_factors_are_torchvisions(image, place, name):
     x, factors = image.permute(0, 3, 1, 2) / 255, torch.tensor([[1.0], [1], [1], [0]])
     factors[place] = 1.3

@@ -17,11 +17,11 @@ class NoViews:
 
 
 def test_the_loss_is_weighted_cross_entropy_plus_purity_and_margin():
-    engine = fitted("proto-disk", **NOISY, margin=30).engine
+    engine = fitted("proto-disk", **NOISY, margin=30, anchor_weight=0.3).engine
     method, rows = engine.method, torch.arange(82, 98)
     x = engine.scan(rows)
     alpha, spread, radii = method.saturation.item(), method.spread.item(), method.radii.tolist()
-    fit, purity, margin = [], [], []
+    fit, purity, margin, anchor = [], [], [], []
     for row, z, p in zip(rows, method.embed(x), method.logits(x).softmax(1).tolist(), strict=True):
         y = method.given[row]
         d = [sum(abs(e) / (abs(e) + alpha) for e in (z - mu).tolist()) for mu in method.prototypes]
@@ -30,9 +30,10 @@ def test_the_loss_is_weighted_cross_entropy_plus_purity_and_margin():
         if d[y] <= radii[y]:
             purity.append(-sum(each * math.log(each) for each in p))
         if row < 90:
+            anchor.append(max((d[y] - radii[y]) / spread + 30, 0))
             margin += [max(radii[k] + 30 * spread - d[k], 0) / spread for k in range(3) if k != y]
-    assert min(np.mean(purity), np.mean(margin)) > 0
-    expected = np.mean(fit) + 0.1 * np.mean(purity) + 0.1 * np.mean(margin)
+    assert min(np.mean(purity), np.mean(margin), np.mean(anchor)) > 0
+    expected = np.mean(fit) + 0.1 * np.mean(purity) + 0.1 * np.mean(margin) + 0.3 * np.mean(anchor)
     assert method(Batch(rows, x, NoViews())).item() == pytest.approx(expected, rel=1e-4)
 
 

@@ -1,6 +1,7 @@
 """A saved classifier on new data."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,16 +25,15 @@ _PIXELS_A_BATCH = 16 * 224 * 224
 def predict(model: Classifier, data: Any, *, device: str = "auto", **options: Any) -> pd.DataFrame:
     ids, inputs = _inputs(model, data, options)
     problems: dict[int, str] = {}
-    best = [model.logits(x).softmax(1).max(1) for x in _features(model, inputs, device, problems)]
+    batches = [_classify(model, x) for x in _features(model, inputs, device, problems)]
+    confidence, predicted, strange = map(np.concatenate, zip(*batches, strict=True))
     broken = np.isin(np.arange(len(ids)), list(problems))
-    predicted = torch.cat([each.indices for each in best]).cpu().numpy()
-    confidence = torch.cat([each.values for each in best]).cpu().numpy()
     return pd.DataFrame(
         {
             "id": ids,
             "predicted_label": spell(np.where(broken, NONE, predicted), model.classes),
             "confidence": np.where(broken, np.nan, confidence),
-            "verdict": np.where(broken, "unreadable", "ok"),
+            "verdict": np.select([broken, strange], ["unreadable", "outlier"], "ok"),
             "problem": pd.Series(problems, index=range(len(ids)), dtype="str"),
         }
     )
@@ -54,7 +54,7 @@ def evaluate(
     **options: Any,
 ) -> dict[str, Any]:
     takes_images = model.encoder.spec.size > 0
-    dataset = read_dataset(data, labels, need_images=takes_images, **options)
+    dataset = read_dataset(data, labels, need_images=takes_images, min_classes=1, **options)
     labelled = dataset.labels != NONE
     present = [name for name in ("test", "val", "train") if any(dataset.splits[labelled] == name)]
     split = split or next(iter(present), "all")
@@ -81,6 +81,14 @@ def evaluate(
     return {"split": split, "unreadable": int((~readable).sum())} | scores
 
 
+def _classify(model: Classifier, features: Tensor) -> tuple[Any, Any, Any]:
+    confidence, predicted = model.logits(features).softmax(1).cpu().max(1)
+    strange = np.zeros(len(features), bool)
+    if model.familiar is not None:
+        strange = model.familiar.strange(features.cpu().numpy())
+    return confidence.numpy(), predicted.numpy(), strange
+
+
 def _inputs(model: Classifier, data: Any, options: dict[str, Any]) -> tuple[Any, Images | Floats]:
     if model.encoder.spec.size:
         return read_images(data, **options)
@@ -91,10 +99,10 @@ def _inputs(model: Classifier, data: Any, options: dict[str, Any]) -> tuple[Any,
 def _vectors(model: Classifier, data: Any) -> Floats:
     width = model.encoder.spec.width
     try:
-        vectors = np.load(data, mmap_mode="r") if str(data).endswith(".npy") else np.asarray(data)
+        vectors = np.load(data, mmap_mode="r") if isinstance(data, str | Path) else np.asarray(data)
         if vectors.shape[1:] == (width,) and len(vectors) and np.isfinite(vectors).all():
             return vectors
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, AttributeError, IsADirectoryError):
         pass
     raise InputError(
         "This run was made from your own embeddings, so its model takes embeddings too. "

@@ -12,6 +12,7 @@ from labelmend.dataset import Dataset, Floats
 from labelmend.files import write_json
 from labelmend.findings import COLUMNS, Judgement, summarise, tabulate
 from labelmend.models.classifier import Classifier
+from labelmend.ops.familiar import learn_familiar
 from labelmend.report.page import write_report
 from labelmend.run_folder import FORMAT_VERSION, RunFolder
 from labelmend.spreadsheet import write_csv
@@ -46,7 +47,7 @@ def publish(
         "data": dataset.source,
         "classes": list(dataset.classes),
         "settings": settings,
-        "notes": list(judgement.notes),
+        "notes": [*dataset.source.get("notes", []), *judgement.notes],
         "metrics": metrics | summarise(rows, dataset.classes),
     }
     with folder.staging() as staged:
@@ -57,6 +58,9 @@ def publish(
         if history:
             staged.metrics_jsonl.write_text(history, encoding="utf-8")
         if classifier is not None:
+            fitting = ~rows["verdict"].isin(["outlier", "unreadable"]).to_numpy()
+            known = np.flatnonzero(dataset.learnable & fitting)
+            classifier.familiar = learn_familiar(embeddings, known, judgement.suggested[known])
             classifier.save(staged.model)
         if not keep_images:
             save_images(dataset.images, staged)

@@ -15,7 +15,7 @@ Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
 
 ImagesFolder = Annotated[
     Path | None,
-    Option("--images", metavar="DIR", help="Where a table's paths start. Default: beside it."),
+    Option("--images", metavar="DIR", help="The folder, .npz or shards that a table points into."),
 ]
 ImageColumn = Annotated[str | None, Option(help="The table's column of image paths.")]
 LabelColumn = Annotated[str | None, Option(help="The table's column of labels.")]

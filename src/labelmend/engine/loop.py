@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import BatchNorm2d
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils._triton import has_triton
 
@@ -31,6 +32,7 @@ class Engine:
     def __init__(self, method: Method, feed: Feed, rows: Tensor, settings: Settings) -> None:
         self.feed, self.rows, self.settings, self.device = feed, rows, settings, feed.device
         self.method = method.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        _keep_statistics_fresh(method, steps_per_epoch=len(rows) / settings.batch_size)
         self.objective = self._accelerate(self.method)
         self.optimizers = build_optimizers(self.method, settings)
         half = choose_dtype(settings, self.device) == torch.float16
@@ -129,6 +131,13 @@ class Engine:
 def _fill_up(rows: Tensor, multiple: int) -> Tensor:
     """Repeat the first rows at the end, until the length is a multiple."""
     return rows[torch.arange(multiple * math.ceil(len(rows) / multiple)) % len(rows)]
+
+
+def _keep_statistics_fresh(method: Method, steps_per_epoch: float) -> None:
+    """With few steps in an epoch, batch norm's usual average would describe older weights."""
+    for layer in method.modules():
+        if isinstance(layer, BatchNorm2d) and layer.momentum:
+            layer.momentum = max(layer.momentum, min(4 / steps_per_epoch, 0.6))
 
 
 def _fastest_kernels() -> Any:

@@ -6,9 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from labelmend.auditing.folds import assign_roles
+from labelmend.auditing.survey import survey
+from labelmend.auditing.verdicts import conclude
 from labelmend.dataset import NONE, Floats, Ints
 from labelmend.engine.training import Training
-from labelmend.findings import Judgement, Verdict
+from labelmend.findings import Judgement
 from labelmend.ops.belief import Belief, concatenate, shortlist
 
 _ROWS_AT_ONCE = 8192
@@ -60,10 +63,16 @@ def _chunks(training: Training) -> Iterator[tuple[Ints, Ints | None]]:
 
 
 def judgement(training: Training, opinion: Opinion) -> Judgement:
-    given, belief = training.dataset.targets, opinion.belief
-    suggested, confidence = belief.best()
-    verdict = np.where(opinion.mended != given, Verdict.WRONG, Verdict.OK).astype(np.int8)
-    rival, copies = belief.best(but=given)[0], np.full(len(given), NONE)
-    return Judgement(
-        belief.of(given), suggested, confidence, rival, verdict, copies, 1 - confidence
+    """The method's verdicts, with the copies and outliers that its features show."""
+    dataset, digests = training.dataset, training.source.digests
+    found = survey(opinion.features, dataset, readable=training.readable, digests=digests)
+    too_few = np.zeros(len(dataset), bool)
+    too_few[found.order] = assign_roles(dataset, found).too_few
+    return conclude(
+        dataset,
+        opinion.belief,
+        duplicate_group=found.duplicate_group,
+        outliers=found.outliers,
+        too_few=too_few,
+        mended=opinion.mended,
     )

@@ -8,6 +8,7 @@ import numpy as np
 import xxhash
 
 from labelmend.engine.checkpoint import load_checkpoint, read_record, save_checkpoint
+from labelmend.engine.forecast import warn_if_long
 from labelmend.engine.training import Training
 from labelmend.errors import InputError
 from labelmend.files import atomic
@@ -24,6 +25,8 @@ def train_in(folder: RunFolder, training: Training, *, restart: bool) -> list[di
     """Train to the last epoch, and return every epoch's metrics."""
     identity, total = _identity(training), training.settings.epochs
     history = [] if restart else _history_so_far(folder, identity)
+    if ranks.is_writer():
+        warn_if_long(training, total - len(history))
     engine = training.engine
     if history:
         if ranks.is_writer():

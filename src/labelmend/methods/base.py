@@ -81,6 +81,9 @@ class Method(nn.Module):
         super().__init__()
         self.encoder, self.task, self.options = encoder, task, options
         self.linear = nn.Linear(task.width, task.classes)
+        # A random head would first have to be unlearned, at a pretrained encoder's expense.
+        nn.init.zeros_(self.linear.weight)
+        nn.init.zeros_(self.linear.bias)
         self.given = nn.Buffer(task.labels.clone(), persistent=False)
         self.trusted = nn.Buffer(task.trusted.clone(), persistent=False)
 

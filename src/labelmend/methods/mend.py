@@ -1,23 +1,38 @@
 """The default recipe: LC-CPC's classifier, with the audit's label posterior for its targets."""
 
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from labelmend.methods.base import Scan, Task
+from labelmend.dataset import NONE, Floats, Ints, Mask
+from labelmend.methods.base import Scan, Task, share
 from labelmend.methods.prototypical import Prototypical, PrototypicalOptions, target_loss
-from labelmend.ops.belief import shortlist
+from labelmend.ops.belief import SHORTLIST, Belief, concatenate, shortlist, to_numpy
+from labelmend.ops.calibration import calibrate_with_noise, fit_calibration
 from labelmend.ops.posterior import estimate_noise, posterior
+
+_ROWS_AT_ONCE = 8192
+_MOST_HELD_OUT = 1000
 
 
 class MendOptions(PrototypicalOptions):
     mixup_alpha: float = Field(1.0, gt=0)
-    power: float = 2
-    strong: float = 1
-    admit0: float = 0.5
-    balance: float = 0.0
-    net: float = 0.5
-    nn: int = 0
+    relabel_confidence: float = Field(0.8, ge=0, le=1)
+    """The posterior that another class needs before a row is trained towards it."""
+    first_share: float = Field(0.3, ge=0, le=1)
+    """The share of each class, surest first, that may be relabelled at first. It grows to 1."""
+    sharpness: float = Field(2.0, gt=0)
+    """Targets are the posterior to this power."""
+    rebalance: float = Field(0.25, ge=0, le=1)
+    """A class is weighted by its size to the minus this power."""
+    audit_share: float = Field(0.5, ge=0, le=1)
+    """The starting audit's part in the posterior; the network has the rest."""
+    held_out: float = Field(0.04, ge=0, le=0.5)
+    """The share of rows, at most 1,000, whose labels only calibrate the final probabilities."""
 
 
 class Mend(Prototypical):
@@ -27,57 +42,141 @@ class Mend(Prototypical):
 
     def __init__(self, encoder: nn.Module, task: Task, options: MendOptions) -> None:
         super().__init__(encoder, task, options)
-        self.soft = nn.Buffer(self.one_hot(task.labels))
-        if task.start is not None:
+        self._given, self._trusted = task.labels.numpy(), task.trusted.numpy()
+        self._held_out = hold_out(self._given, ~self._trusted, options.held_out)
+        if task.start is None:
+            listed = np.arange(min(SHORTLIST, task.classes))
+            classes = (self._given[:, None] + listed) % task.classes
+            belief = Belief(classes, (classes == self._given[:, None]).astype(np.float32))
+        else:
+            belief = task.start.posterior
             self.linear.weight.data.copy_(task.start.head.weight)
             self.linear.bias.data.copy_(task.start.head.bias)
-            self.prior = torch.tensor(task.start.posterior.matrix(task.classes).toarray())
-            self._set(self.prior.float(), 1.0)
+        # The posterior, and the targets made of it, over a few classes a row.
+        self.classes = nn.Buffer(torch.zeros(belief.classes.shape, dtype=torch.long))
+        self.posterior = nn.Buffer(torch.zeros(belief.classes.shape))
+        self.weights = nn.Buffer(torch.zeros(belief.classes.shape))
+        self._adopt(belief, admitted=1)
 
     def targets(self, rows: Tensor) -> Tensor:
-        return self.soft[rows]
+        return self._spread(self.weights, rows)
 
     def supervised(self, mixed: Tensor, strong: Tensor, targets: Tensor) -> Tensor:
-        return mixed + self.options.strong * target_loss(self.linear(strong), targets)
-
-    def _set(self, q, admit):
-        q = torch.where(self.trusted[:, None], self.one_hot(self.given), q)
-        conf, best = q.max(1)
-        keep = self.trusted.clone()
-        for k in best.unique():
-            m = best == k
-            keep |= m & (conf >= conf[m].quantile(1 - admit))
-        self.soft.copy_(q * keep[:, None])
+        return mixed + target_loss(self.linear(strong), targets)
 
     def begin_epoch(self, epoch: int, scan: Scan) -> None:
         self.set_decay(epoch)
-        if epoch < self.task.warmup_epochs:
-            return
-        o = self.options
-        done = (epoch - self.task.warmup_epochs) / (self.task.epochs - self.task.warmup_epochs)
-        f = scan()
-        p = self.both_heads(f)
-        if o.nn:
-            z = self.projection(f)
-            s = (z @ z.T).fill_diagonal_(-2)
-            p = (p + self.one_hot(self.given)[s.topk(o.nn).indices].mean(1)) / 2
-        p = p**o.power
-        p = p / p.sum(1, keepdim=True)
-        for _ in range(5 if o.balance else 0):
-            want = self.one_hot(self.given).mean(0)
-            p = p * want / p.mean(0)
-            p = p / p.sum(1, keepdim=True)
-        b = shortlist(p, self.given)
-        fair = ~self.trusted.numpy()
-        noise = estimate_noise(b[fair], self.given[fair], self.task.classes)
-        self.rate = noise.rate.mean()
-        q = torch.tensor(posterior(b, self.given, noise).matrix(self.task.classes).toarray())
-        if self.task.start is not None:
-            q = torch.lerp(self.prior.float(), q.float(), o.net)
-        self._set(q.float(), min(o.admit0 + (1 - o.admit0) * done, 1))
+        warmup, first = self.task.warmup_epochs, self.options.first_share
+        if epoch >= warmup:
+            done = (epoch - warmup) / (self.task.epochs - warmup)
+            admitted = 1 if self.task.start else first + (1 - first) * done
+            self._adopt(self._infer(scan()), admitted)
 
-    def figures(self):
-        return {
-            "kept": (self.soft.sum(1) > 0).float().mean().item(),
-            "rate": float(getattr(self, "rate", 0)),
-        }
+    def finish(self, scan: Scan) -> None:
+        features = scan()
+        self._adopt(self._infer(features), admitted=1)
+        self._calibrate_head(features)
+
+    def judge(self, features: Tensor, labels: Tensor, rows: Tensor | None) -> tuple[Tensor, Tensor]:
+        if rows is not None:
+            probabilities = self._spread(self.posterior, rows)
+        else:
+            # Validation and test labels are often cleaner, so they get their own noise estimate.
+            belief = shortlist(self.linear(features).softmax(1), labels)
+            belief = posterior(belief, labels, estimate_noise(belief, labels, self.task.classes))
+            probabilities = features.new_tensor(belief.matrix(self.task.classes).toarray())
+        return probabilities, probabilities.argmax(1)
+
+    @property
+    def labels(self) -> Tensor:
+        """The class that each row is mostly trained towards, or `NONE`."""
+        weight, place = self.weights.max(1, keepdim=True)
+        return torch.where(weight > 0, self.classes.gather(1, place), NONE)[:, 0]
+
+    def figures(self) -> dict[str, float]:
+        kept = self.labels != NONE
+        return {"kept": share(kept), "relabelled": share(kept & (self.labels != self.given))}
+
+    def _infer(self, features: Tensor) -> Belief:
+        """The posterior over each row's true class, from both heads and the given label."""
+        belief = self._belief(self.both_heads, features)
+        calibration, noise = calibrate_with_noise(
+            belief, self._given, self._trusted, self.task.classes
+        )
+        own = posterior(calibration(belief), self._given, noise)
+        if self.task.start is None:
+            return own
+        audit, part = self.task.start.posterior.probabilities, self.options.audit_share
+        return Belief(own.classes, part * audit + (1 - part) * own.probabilities)
+
+    def _belief(self, predict: Callable[[Tensor], Tensor], features: Tensor) -> Belief:
+        """Probabilities for each row's likeliest classes; after an audit, for those it listed."""
+        parts = []
+        for first in range(0, len(features), _ROWS_AT_ONCE):
+            rows = slice(first, first + _ROWS_AT_ONCE)
+            probabilities = predict(features[rows])
+            if self.task.start is None:
+                parts.append(shortlist(probabilities, self._given[rows]))
+            else:
+                listed = self.classes[rows]
+                parts.append(Belief(to_numpy(listed), to_numpy(probabilities.gather(1, listed))))
+        return concatenate(parts)
+
+    def _adopt(self, belief: Belief, admitted: float) -> None:
+        certain = belief.classes == self._given[:, None]
+        probabilities = np.where(self._trusted[:, None], certain, belief.probabilities)
+        belief = Belief(belief.classes, probabilities)
+        kept = select(belief, self._given, admitted, self.options.relabel_confidence)
+        weights = make_targets(belief, kept & ~self._held_out, self.options)
+        self.classes.copy_(torch.from_numpy(belief.classes))
+        self.posterior.copy_(torch.from_numpy(probabilities))
+        self.weights.copy_(torch.from_numpy(weights))
+
+    def _calibrate_head(self, features: Tensor) -> None:
+        """Class shifts come from all rows; sharpness from those that the network has not fitted."""
+        belief = self._belief(lambda part: self.linear(part).softmax(1), features)
+        given, trusted, held, classes = (
+            self._given,
+            self._trusted,
+            self._held_out,
+            self.task.classes,
+        )
+        calibration, noise = calibrate_with_noise(belief, given, trusted, classes)
+        unseen = calibration(belief[held])
+        sharpness, _ = fit_calibration(
+            unseen, given[held], trusted[held], noise, sharpness_only=True
+        )
+        self.linear.weight.mul_(sharpness * calibration.sharpness)
+        self.linear.bias.mul_(calibration.sharpness).add_(features.new_tensor(calibration.shift))
+        self.linear.bias.mul_(sharpness)
+
+    def _spread(self, listed: Tensor, rows: Tensor) -> Tensor:
+        """Values for each row's listed classes, as (len(rows), K)."""
+        zeros = listed.new_zeros(len(rows), self.task.classes)
+        return zeros.scatter(1, self.classes[rows], listed[rows])
+
+
+def select(belief: Belief, given: Ints, admitted: float, least_confidence: float) -> Mask:
+    """The rows to train on: those whose label stands, and each class's surest relabels.
+
+    Ranking within a class gives a small or hard class the same share as an easy one.
+    """
+    best, confidence = belief.best()
+    rank = pd.Series(confidence).groupby(best).rank(method="min", ascending=False, pct=True)
+    return (best == given) | ((rank.to_numpy() <= admitted) & (confidence > least_confidence))
+
+
+def make_targets(belief: Belief, kept: Mask, options: MendOptions) -> Floats:
+    """Sharpened soft targets, weighted towards small classes, and zero for the rows left out."""
+    targets = belief.probabilities.astype(np.float64) ** options.sharpness
+    targets *= kept[:, None] / np.maximum(targets.sum(1, keepdims=True), 1e-300)
+    sizes = np.bincount(belief.classes.ravel(), targets.ravel())
+    return targets * ((sizes.max() + 1) / (sizes + 1))[belief.classes] ** options.rebalance
+
+
+def hold_out(given: Ints, eligible: Mask, share: float) -> Mask:
+    """Every so many eligible rows of each class, so that a very small class gives none."""
+    eligible = eligible & (given != NONE)
+    share = min(share, _MOST_HELD_OUT / max(eligible.sum(), 1))
+    place = pd.Series(eligible).groupby(given).cumsum().to_numpy()
+    return eligible & (np.floor(place * share) > np.floor((place - 1) * share))

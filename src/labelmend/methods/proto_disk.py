@@ -28,7 +28,9 @@ class ProtoDiskOptions(Options):
     margin_weight: float = Field(0.1, ge=0)
     margin: float = Field(1.0, ge=0)
     """In the same standard deviations."""
-    warmup_passes: int = Field(3, gt=0)
+    anchor_weight: float = Field(0.3, ge=0)
+    """Not in the paper: holds trusted rows in their own disk, or the encoder drifts out of all."""
+    warmup_passes: int = Field(6, gt=0)
     """Passes over the trusted rows in each epoch of the warm-up."""
     refresh_every: int = Field(0, ge=0)
     """Epochs between two measurements of the disks. With 0 they are frozen."""
@@ -63,18 +65,19 @@ class ProtoDisk(Method):
         z = self.embed(self.encoder(batch.weak()))
         logits, targets = options.logit_scale * self.linear(z), self.one_hot(labels)
         distances = self._distance(z[:, None], self.prototypes)
-        own, radius = pick(distances, labels).detach(), self.radii[labels]
+        own, radius = pick(distances, labels), self.radii[labels]
 
         temperature = options.temperature * self.spread
-        weights = disks.disk_weights(own, radius, temperature, options.minimum_weight)
+        weights = disks.disk_weights(own.detach(), radius, temperature, options.minimum_weight)
         weights = torch.where(trusted, 1, weights)
         self.weights[batch.rows] = weights
         fit = mean_over(weights * cross_entropy(logits, targets), labels != NONE)
         purity = mean_over(entropy(logits), (own <= radius) & (labels != NONE))
         depth = disks.intrusion(distances, self.radii, targets, options.margin * self.spread)
         margin = mean_over(depth / self.spread, trusted)
+        anchor = mean_over(((own - radius) / self.spread + options.margin).relu(), trusted)
         extras = options.purity_weight * purity + options.margin_weight * margin
-        return fit + self.has_disks * extras
+        return fit + self.has_disks * (extras + options.anchor_weight * anchor)
 
     def begin_epoch(self, epoch: int, scan: Scan) -> Tensor | None:
         trusted_rows = self.trusted.nonzero()[:, 0]

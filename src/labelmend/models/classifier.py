@@ -18,6 +18,7 @@ from labelmend.errors import InputError
 from labelmend.files import write_json
 from labelmend.models.devices import seeded
 from labelmend.models.encoders import Encoder, EncoderSpec, rebuild_encoder
+from labelmend.ops.familiar import Familiar
 from labelmend.run_folder import FORMAT_VERSION, check_format
 
 
@@ -54,6 +55,7 @@ class Classifier(nn.Module):
     def __init__(self, encoder: Encoder, head: Head, classes: Sequence[Label]) -> None:
         super().__init__()
         self.encoder, self.classes = encoder, tuple(classes)
+        self.familiar: Familiar | None = None
         for part in fields(Head):
             tensor = getattr(head, part.name)
             self.register_buffer(part.name, tensor if tensor is None else tensor.detach().float())
@@ -79,6 +81,9 @@ class Classifier(nn.Module):
             write_json(folder / "config.json", self._timm_config())
         _save_tensors(weights, folder / "model.safetensors")
         _save_tensors(dict(self.named_buffers(recurse=False)), folder / "head.safetensors")
+        if self.familiar is not None:
+            parts = {name: torch.tensor(part) for name, part in self.familiar._asdict().items()}
+            _save_tensors(parts, folder / "familiar.safetensors")
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -92,7 +97,10 @@ class Classifier(nn.Module):
             stored = load_file(folder / "model.safetensors")
             network = encoder.network
             network.load_state_dict({name: stored[name] for name in network.state_dict()})
-            return cls(encoder, Head(**load_file(folder / "head.safetensors")), classes)
+            model = cls(encoder, Head(**load_file(folder / "head.safetensors")), classes)
+            if (file := folder / "familiar.safetensors").exists():
+                model.familiar = Familiar(**{k: v.numpy() for k, v in load_file(file).items()})
+            return model
         except InputError:
             raise
         except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:

@@ -1,0 +1,42 @@
+"""Saying beforehand that a run on a CPU will be long."""
+
+import copy
+import time
+
+import torch
+
+from labelmend.engine.precision import MixedPrecision, choose_dtype
+from labelmend.engine.training import Training
+from labelmend.models.devices import seeded
+from labelmend.progress import log
+
+_LONG_SECONDS = 600
+_PIXELS_TIMED = 512 * 512
+
+
+def warn_if_long(training: Training, epochs: int) -> None:
+    """Time a few steps of a copy of the encoder, and scale that up to `epochs`."""
+    settings = training.settings
+    views = len(training.rows) * epochs * training.method_type.views
+    if training.device.type != "cpu" or settings.freeze or views < 2000:
+        return
+    seconds = views * _seconds_a_view(training)
+    if seconds > _LONG_SECONDS:
+        span = f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{seconds / 60:.0f} minutes"
+        log.warning(
+            f"Training will take about {span} on this CPU. `labelmend audit` finds wrong labels "
+            "and fits a classifier from a single pass over the images, as does --freeze."
+        )
+
+
+def _seconds_a_view(training: Training) -> float:
+    size = training.settings.image_size
+    dtype = choose_dtype(training.settings, training.device)
+    encoder = MixedPrecision(copy.deepcopy(training.source.encoder), dtype).train()
+    encoder.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    with seeded(0):
+        x = torch.rand(min(max(_PIXELS_TIMED // size**2, 4), 64), 3, size, size)
+        for _ in range(2):  # The first step also prepares the kernels.
+            began = time.perf_counter()
+            encoder(x).sum().backward()
+    return (time.perf_counter() - began) / len(x)

@@ -1,0 +1,83 @@
+"""Calibrating a network's probabilities against labels that are themselves noisy."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import softmax
+
+from labelmend.dataset import NONE, Floats, Ints, Mask
+from labelmend.ops.belief import Belief
+from labelmend.ops.posterior import Noise, estimate_noise
+
+_ROWS_TO_FIT = 10_000
+_ROWS_A_CLASS = 100
+
+
+class Calibration(NamedTuple):
+    """softmax(sharpness * log p + shift)."""
+
+    sharpness: float
+    shift: Floats
+    """(classes,)"""
+
+    def __call__(self, belief: Belief) -> Belief:
+        logits = self.sharpness * _log(belief) + self.shift[belief.classes]
+        return Belief(belief.classes, softmax(logits, axis=1).astype(np.float32))
+
+
+def calibrate_with_noise(
+    belief: Belief, given: Ints, trusted: Mask, n_classes: int
+) -> tuple[Calibration, Noise]:
+    """Fit the calibration and the noise in turn, each by the likelihood of the given labels.
+
+    Sharpening by a fixed power would confirm the network's own mistakes. This sharpens only as
+    far as the labels bear out, and shifts back a class that the network has begun to absorb.
+    """
+    wanted = max(_ROWS_TO_FIT, _ROWS_A_CLASS * n_classes)
+    rows = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(given != NONE))[:wanted])
+    belief, given, trusted = belief[rows], given[rows], trusted[rows]
+    noise = estimate_noise(belief[~trusted], given[~trusted], n_classes)
+    for _ in range(2):
+        calibration = fit_calibration(belief, given, trusted, noise)
+        noise = estimate_noise(calibration(belief[~trusted]), given[~trusted], n_classes)
+    return calibration, noise
+
+
+def fit_calibration(
+    belief: Belief, given: Ints, trusted: Mask, noise: Noise, *, sharpness_only: bool = False
+) -> Calibration:
+    """The calibration under which the labels are likeliest.
+
+    Sharper probabilities with more noise explain labels almost as well as softer ones with less,
+    so a factor on the noise is fitted along. Normal priors steady a small sample.
+    """
+    log_p, classes, n_classes = _log(belief), belief.classes, len(noise.rate)
+    clean = (classes == given[:, None]).astype(np.float32)
+    noisy = noise.likelihood(*np.broadcast_arrays(classes, given[:, None]))
+    change = (noisy - clean) * ~trusted[:, None]
+    precision = np.r_[4.0, 1.0, np.ones(n_classes)]
+
+    def cost(theta: Floats) -> tuple[float, Floats]:
+        (sharpness, factor), shift = np.exp(theta[:2]), theta[2:]
+        prior = softmax(sharpness * log_p + shift[classes], axis=1)
+        joint = prior * (clean + factor * change + 1e-12)
+        evidence = joint.sum(1, keepdims=True)
+        pull = prior - joint / evidence
+        gradient = np.r_[
+            sharpness * (pull * log_p).sum(),
+            -factor * (prior * change / evidence).sum(),
+            np.bincount(classes.ravel(), pull.ravel(), n_classes),
+        ]
+        return precision @ theta**2 / 2 - np.log(evidence).sum(), gradient + precision * theta
+
+    most_noise = max(np.log(0.95 / max(noise.rate.max(), 1e-3)), 0)
+    free = [(-2, most_noise)] + [(None, None)] * n_classes
+    bounds = [(-3, 3), *([(0, 0)] * len(free) if sharpness_only else free)]
+    start, effort = np.zeros(len(bounds)), {"maxiter": 25}
+    theta = minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options=effort).x
+    return Calibration(float(np.exp(theta[0])), theta[2:])
+
+
+def _log(belief: Belief) -> Floats:
+    return np.log(np.maximum(belief.probabilities, 1e-20))

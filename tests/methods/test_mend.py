@@ -1,0 +1,64 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from toy import blobs, fitted
+
+import labelmend
+from labelmend.dataset import NONE
+from labelmend.engine.outcome import final_opinion
+from labelmend.methods.mend import Mend, MendOptions, hold_out, make_targets, select
+from labelmend.ops.belief import Belief
+
+
+def belief(*rows):
+    return Belief(np.tile([0, 1, 2], (len(rows), 1)), np.array(rows))
+
+
+def test_labels_that_stand_are_kept_and_each_class_admits_its_surest_relabels():
+    rows = belief([0.4, 0.3, 0.3], [0, 0.99, 0], [0, 0.98, 0], [0, 0, 0.9], [0, 0, 0.7])
+    assert select(rows, np.zeros(5), 0.5, 0.8).tolist() == [True, True, False, True, False]
+    assert select(rows, np.zeros(5), 1.0, 0.8).tolist() == [True, True, True, True, False]
+
+
+def test_targets_are_sharpened_and_small_classes_weigh_more():
+    kept = np.array([True, False])
+    targets = make_targets(belief([0.75, 0.25, 0], [0, 0, 1]), kept, MendOptions(rebalance=0))
+    np.testing.assert_allclose(targets, [[0.9, 0.1, 0], [0, 0, 0]])
+    rows = belief(*[[1, 0, 0]] * 7, [0, 1, 0])
+    weights = make_targets(rows, np.ones(8, bool), MendOptions(rebalance=0.5)).sum(1)
+    assert weights[[0, 7]].tolist() == [1, 2]
+
+
+def test_the_held_out_rows_spare_small_classes_and_are_capped():
+    given = np.repeat([0, 1, NONE], [100, 20, 100])
+    assert given[hold_out(given, np.ones(220, bool), 0.04)].tolist() == [0] * 4
+    assert hold_out(np.zeros(100_000, int), np.ones(100_000, bool), 0.04).sum() == 1000
+
+
+@pytest.mark.parametrize("from_audit", [True, False])
+def test_it_mends_labels_and_never_a_trusted_one(from_audit, monkeypatch):
+    monkeypatch.setattr(Mend, "starts_from_audit", from_audit)
+    true = np.arange(600) % 3
+    given = np.where(np.arange(600) % 10 < 3, (true + 1) % 3, true)
+    run = fitted("mend", rows=600, labels=given, frozen=True, epochs=8)
+    mended = final_opinion(run).mended
+    assert np.array_equal(mended[:6], given[:6])
+    assert (mended != true)[6:].mean() < 0.02
+
+
+def test_its_probabilities_are_calibrated_where_classes_overlap():
+    run = fitted("mend", rows=15000, noise=0.4, frozen=True, spread=1.8, batch_size=256, epochs=4)
+    final_opinion(run)
+    x, true = blobs(6000, seed=1, spread=1.8)
+    confidence, predicted = run.classifier()(torch.from_numpy(x)).softmax(1).max(1)
+    accuracy = (predicted.numpy() == true).mean()
+    assert 0.7 < accuracy < 0.85
+    assert confidence.mean().item() == pytest.approx(accuracy, abs=0.05)
+
+
+def test_predict_marks_what_fits_no_class():
+    x, labels = blobs(300, spread=0.2)
+    run = labelmend.train(pd.DataFrame({"label": labels}), embeddings=x, epochs=2)
+    stranger = x.mean(0) + np.tile([1, -1], 12)
+    assert run.predict([x[0], stranger])["verdict"].tolist() == ["ok", "outlier"]
