@@ -30,8 +30,8 @@ def pet_run(path, classes=PETS, *, gain=None, order=range(ROWS), **fields):
 class Tab:
     """Makes the page's requests, without a browser or a socket."""
 
-    def __init__(self, folder, name="tab", **options):
-        self.client = create_app(Desk(folder), "secret", 1, **options).test_client()
+    def __init__(self, folder, name="tab", update=None, **options):
+        self.client = create_app(Desk(folder, update), "secret", 1, **options).test_client()
         state = self.client.get("/api/state?token=secret").json
         self.headers = {"X-Edition": state["edition"], "X-Tab": name}
 

@@ -73,6 +73,18 @@ def test_a_decision_for_a_class_that_is_gone_is_set_aside(tmp_path, caplog):
     assert "set aside" in caplog.text
 
 
+@pytest.mark.parametrize("replaced", ["dog", GONE])
+def test_a_decision_set_aside_does_not_revive_the_one_that_it_replaced(tmp_path, replaced):
+    decisions = Decisions(run_on(tmp_path, listed(A, B)))
+    decisions.record({0: replaced})
+    decisions.record({0: "fox"})
+    assert outcome(listed(A, B, classes=("cat", "dog")), decisions.folder) == [None, None]
+    decisions = Decisions(decisions.folder)
+    assert len(decisions.standing.set_aside()) == 1
+    decisions.keep(["a"])
+    assert decisions.standing.set_aside().empty
+
+
 def test_overruling_an_edited_label_is_said(tmp_path, caplog):
     folder = run_on(tmp_path, listed(A, B))
     Decisions(folder).keep(["a"])

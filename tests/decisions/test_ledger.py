@@ -67,6 +67,30 @@ def test_class_changes_can_be_undone_after_a_rerun(folder):
     assert reviewed(DATA, folder) is DATA
 
 
+def test_anyone_can_separate_a_merged_class_and_what_was_said_of_both_is_withdrawn(folder):
+    merger, other = Decisions(folder, author="merger"), Decisions(folder, author="other")
+    other.relabel({"a": "dog"})
+    merger.merge("fox", into="dog")
+    other.relabel({"b": "cat", "c": "dog"})
+    with pytest.raises(Conflict):
+        merger.undo()
+    other.separate("fox")
+    assert (other.classes, decided(folder)) == (DATA.classes, ["dog", "cat", None, None])
+    other.undo()
+    assert (other.merges, decided(folder)) == ({"fox": "dog"}, ["dog", "cat", "dog", None])
+
+
+def test_a_separated_class_takes_along_what_was_merged_into_it(folder):
+    decisions = Decisions(folder)
+    decisions.add_class("wolf")
+    decisions.merge("fox", into="dog")
+    decisions.merge("dog", into="wolf")
+    decisions.separate("dog")
+    assert decisions.merges == {"fox": "dog"}
+    decisions.merge("wolf", into="fox")
+    assert decisions.merges == {"fox": "dog", "wolf": "dog"}
+
+
 def test_integer_classes_stay_integers(tmp_path):
     data = listed(("a", 1, 1), ("b", 5, 2), ("c", 90, 3), classes=(1, 5, 90))
     decisions = Decisions(run_on(tmp_path, data))
@@ -95,6 +119,7 @@ def test_a_name_comes_back_as_typed(folder, name):
         (lambda d: d.add_class("Cat"), "already a class"),
         (lambda d: d.add_class("owl "), "cannot name"),
         (lambda d: d.merge("cat", "cat"), "one class"),
+        (lambda d: d.separate("cat"), "not merged"),
     ],
 )
 def test_a_bad_step_saves_none_of_itself(folder, call, message):

@@ -86,6 +86,11 @@ def test_a_table_keeps_its_other_columns_and_finds_its_images(pets, tmp_path):
     assert list(read(beside)) == list(before)
 
 
+def test_a_table_that_was_moved_with_its_run_keeps_its_other_columns(pets, tmp_path_factory):
+    new = pets.path.parent.rename(tmp_path_factory.mktemp("elsewhere") / "new")
+    assert "weight" in read(export(new / "run", "csv", new / "out.csv").path)
+
+
 @pytest.mark.parametrize(
     "edit",
     [

@@ -64,6 +64,15 @@ def test_only_an_unedited_export_is_replaced(pets, tmp_path):
         file.write_bytes(exported)
 
 
+def test_data_that_was_moved_with_its_run_is_still_safe(tmp_path):
+    table = pd.DataFrame({"f": ["a/0.png", "b/1.png"]})
+    data = save_table(tmp_path / "old" / "data", table, "f").parent
+    make_run(tmp_path / "old" / "run", read_dataset(data))
+    new = (tmp_path / "old").rename(tmp_path / "new")
+    with pytest.raises(InputError, match="would change the data"):
+        export(new / "run", "folders", new / "data" / "mended")
+
+
 def test_nothing_is_added_to_a_folder_of_classes(tmp_path):
     data = save_table(tmp_path / "data", pd.DataFrame({"f": ["a/0.png", "b/1.png"]}), "f").parent
     run = make_run(data / "run", read_dataset(data))

@@ -4,9 +4,11 @@ from xml.etree import ElementTree
 
 import pytest
 from made_runs import make_dataset, make_run
+from reviewed_runs import listed, run_on
 
 from labelmend import InputError
 from labelmend.api.export import export, import_answers
+from labelmend.data.stored import save_images
 from labelmend.decisions import Decisions
 from labelmend.exporting.label_studio import interface
 
@@ -100,6 +102,18 @@ def test_json_min_with_row_numbers_and_integer_classes(tmp_path):
     file.write_text('[{"id": 77, "labelmend_id": 1, "given_label": "5", "label": "90"}]')
     import_answers(run, file)
     assert Decisions(run).table()["decided_label"].dropna().to_dict() == {1: 90}
+
+
+def test_an_answer_is_not_taken_for_another_picture_under_its_id(tmp_path):
+    before = listed(("a", "cat", 1), ("b", "dog", 2))
+    run = run_on(tmp_path / "run", before)
+    save_images(before.images, run)
+    file = export(run, "label-studio", tmp_path / "out").path / "tasks.json"
+    tasks = [task | {"annotations": [annotation("fox")]} for task in json.loads(file.read_bytes())]
+    file.write_text(json.dumps(tasks))
+    run_on(run.path, listed(("a", "cat", 9), ("b", "dog", 2)))
+    assert list(import_answers(run, file).left_out) == ["a"]
+    assert decided(run) == {"b": "fox"}
 
 
 def test_an_unknown_class_records_nothing(pets):

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from made_runs import NoiseImages, make_dataset, make_run
 
+from labelmend import load
+from labelmend.cli.printing import print_run
 from labelmend.dataset import NONE, Review
 from labelmend.findings import Verdict
 from labelmend.report.page import write_report
@@ -42,7 +44,9 @@ def test_the_page_leads_with_the_answer(tmp_path):
     assert "5 of 60 labels are probably wrong" in lead
     assert "They are among the images labelled dog (4) and fox (1)" in lead
     assert "cat labelled as dog (4 images)" in lead
-    assert f"labelmend review '{(tmp_path / 'my run').as_posix()}'" in text(page)
+    assert re.search(
+        f"labelmend review (['\"]){re.escape(tmp_path.as_posix())}/my run\\1", text(page)
+    )
     assert "4 images labelled dog look like cat" in text(page, "mixups")
     assert "dog 23 4 16.5% cat 1 20" in text(page, "classes")
     assert text(page, "matrix").endswith("cat 81% 18% dog 95% 4% fox 99%")
@@ -92,6 +96,19 @@ def test_what_review_settled_is_no_longer_a_suspect(tmp_path):
     assert sorted(re.findall(r"(\d+)\.png", text(page, "suspects"))) == ["1", "6", "9"]
     assert "confirmed 1 wrong label. Review has removed 1 image." in text(page)
     assert "your decisions and 3 suggestions" in text(page)
+
+
+def test_the_page_and_the_terminal_count_the_same_labels(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    note = "Two files were ignored."
+    labels = np.where(np.arange(60) < 57, GIVEN, NONE)
+    dataset = make_dataset("abc", labels, source={"notes": [note]})
+    page = report("-a/run", dataset, TRUTH, unreadable={56: "cut", 57: "cut"}, notes=[note])
+    print_run(load("-a/run"))
+    for said in (text(page), capsys.readouterr().out):
+        assert "5 of 56 labels are probably wrong" in said
+        assert f"labelmend review {(tmp_path / '-a/run').as_posix()}" in said
+        assert said.count(note) == 1
 
 
 def test_names_stay_text_and_nothing_is_fetched(tmp_path):

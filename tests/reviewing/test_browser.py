@@ -207,6 +207,11 @@ def test_hostile_names_stay_text(visit, tmp_path, images):
     press(page, "Enter")
     shows(page, "td .tag", "=1+1")
     assert Decisions(folder).merges == {"=1+1": "__proto__"}
+    press(page, "s Enter")
+    expect(page.locator(".question")).to_contain_text("=1+1 will be a class of its own")
+    press(page, "Enter")
+    expect(page.locator("td .tag")).to_have_count(0)
+    assert Decisions(folder).merges == {}
 
 
 def test_a_killed_server_is_said_and_a_restarted_one_takes_what_waited(visit, folder):

@@ -1,4 +1,7 @@
 import io
+import sys
+import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,6 +9,7 @@ from PIL import Image
 from reviewed_runs import Pictures
 from served_runs import FLAGGED, ROWS, Tab, pet_run
 
+from labelmend.data.images import ArrayImages
 from labelmend.decisions import Decisions
 from labelmend.reviewing import likeness
 
@@ -80,6 +84,33 @@ def test_examples_leave_out_flagged_and_relabelled_rows(tab):
     tab.post("classes", name="owl")
     tab.decide(0, label="owl")
     assert [card["row"] for card in tab.get("examples", label="owl")["cards"]] == [0]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux lists a process's maps.")
+def test_no_file_stays_mapped_which_windows_could_not_replace(tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 256, (ROWS, 8, 8, 3), np.uint8)
+    tab = Tab(pet_run(tmp_path, images=ArrayImages(pixels)))
+    served = tab.client.get(f"/image/{tab.headers['X-Edition']}/large/7").data
+    assert Image.open(io.BytesIO(served)).tobytes() == pixels[7].tobytes()
+    assert tab.get("neighbours/7")["cards"]
+    assert str(tmp_path) not in Path("/proc/self/maps").read_text()
+
+
+def test_on_windows_an_update_has_the_embeddings_file_to_itself(folder, monkeypatch):
+    monkeypatch.setattr(likeness, "_MAPS_PIN_FILES", True)
+    under_way, may_end = threading.Event(), threading.Event()
+
+    def update(run):
+        run.embeddings_npy.unlink()
+        under_way.set()
+        may_end.wait(30)
+
+    tab = Tab(folder, update=update)
+    before = tab.get("neighbours/3")
+    tab.post("update")
+    assert under_way.wait(30)
+    assert tab.get("neighbours/3") == before
+    may_end.set()
 
 
 def test_only_the_runs_images_are_served(tab):

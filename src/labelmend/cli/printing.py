@@ -1,10 +1,10 @@
 """What the commands print. Plain text only, since class names are the user's."""
 
-import shlex
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
+
+from labelmend.report.wording import as_argument, count_labels, from_here
 
 if TYPE_CHECKING:
     from labelmend.api.run import Run
@@ -18,15 +18,15 @@ def shown(value: object) -> str:
 def print_run(run: "Run") -> None:
     """A short summary: the answer, what else needs a look, and what to do next."""
     metrics = run.summary["metrics"]
-    issues, rows = metrics["label_issues"], metrics["rows"]
-    lines = [f"{issues:,} of {rows:,} labels are probably wrong ({issues / rows:.1%})."]
+    issues, labels = metrics["label_issues"], count_labels(metrics)
+    lines = [f"{issues:,} of {labels:,} labels are probably wrong ({issues / max(labels, 1):.1%})."]
     wrong = [cell for cell in metrics["noise_matrix"] if cell["true"] != cell["given"]]
     lines += [
         f"  about {cell['rows']:,.0f} of {shown(cell['true'])} labelled {shown(cell['given'])}"
         for cell in sorted(wrong, key=lambda cell: -cell["rows"])[: min(issues, 3)]
     ]
-    counts = {
-        **{name.replace("_", " "): count for name, count in list(metrics["verdicts"].items())[2:]},
+    verdicts = {name.replace("_", " "): count for name, count in metrics["verdicts"].items()}
+    counts = {name: count for name, count in verdicts.items() if name not in ("ok", "wrong")} | {
         "copies with conflicting labels": metrics["conflicting_duplicates"],
         "copies across splits": metrics["duplicates_across_splits"],
         "groups across splits": metrics["groups_across_splits"],
@@ -35,8 +35,8 @@ def print_run(run: "Run") -> None:
         lines.append("Also found: " + "; ".join(others) + ".")
     lines += [score_line(split, metrics[split]) for split in ("val", "test") if split in metrics]
     lines += [shown(note) for note in run.summary["notes"]]
-    path = run.path.relative_to(Path.cwd()) if run.path.is_relative_to(Path.cwd()) else run.path
-    lines += [f"Report: {path / 'report.html'}", f"Next: labelmend review {shlex.quote(str(path))}"]
+    lines.append(f"Report: {shown(from_here(run.folder.report_html))}")
+    lines.append(f"Next: labelmend review {shown(as_argument(run.path))}")
     typer.echo("\n".join(lines))
 
 

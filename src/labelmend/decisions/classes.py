@@ -21,10 +21,11 @@ class Classes:
         self.base = tuple(base)
         self._numeric = bool(base) and all(isinstance(label, int) for label in base)
         self._spelled = {str(label): label for label in base}
-        self._into = {name: name for name in self._spelled}
+        self._merged: dict[str, ClassChange] = {}
         for change in changes:
             if not change.undone:
                 self._apply(change)
+        self._into = {name: self._holder(name) for name in [*self._spelled, *self._merged]}
         names = [name for name, target in self._into.items() if name == target]
         self.labels = tuple(self._spelled[name] for name in names)
         """The classes as they stand. `codes` gives indices into them."""
@@ -40,10 +41,13 @@ class Classes:
             if name != target and name in self._spelled
         }
 
+    def code(self, label: Label | None) -> int:
+        """An index into `labels`, through the merges. `NONE` for no label or an unknown one."""
+        return NONE if label is None else self._codes.get(str(label), NONE)
+
     def codes(self, labels: pd.Series) -> Ints:
-        """Indices into `labels`, through the merges. `NONE` for no label or an unknown one."""
         positions, distinct = pd.factorize(labels)
-        return np.array([*(self._codes.get(str(x), NONE) for x in distinct), NONE])[positions]
+        return np.array([*map(self.code, distinct), NONE])[positions]
 
     def require(self, labels: Iterable[Label]) -> None:
         unknown = sorted({str(label) for label in labels} - self._codes.keys())
@@ -76,12 +80,25 @@ class Classes:
             raise InputError("Merging the last two classes leaves nothing to tell apart.")
         return ClassChange(name, target)
 
+    def merged_at(self, label: Label) -> int:
+        """The step in which a class was merged away."""
+        if str(label) not in self._merged:
+            raise InputError(f"{some([label])} was not merged into another class.")
+        return self._merged[str(label)].step
+
     def _apply(self, change: ClassChange) -> None:
         name = change.name
         if change.target is None:
-            if name not in self._into and (not self._numeric or _INTEGER.fullmatch(name)):
+            if name not in self._spelled and (not self._numeric or _INTEGER.fullmatch(name)):
                 self._spelled[name] = int(name) if self._numeric else name
-                self._into[name] = name
-        elif change.target in self._into:
-            source, target = self._into.setdefault(name, name), self._into[change.target]
-            self._into |= {old: target for old, held in self._into.items() if held == source}
+        elif change.target == name:
+            self._merged.pop(name, None)
+        else:
+            source, target = self._holder(name), self._holder(change.target)
+            if target in self._spelled and source != target:
+                self._merged[source] = change._replace(target=target)
+
+    def _holder(self, name: str) -> str:
+        while name in self._merged:
+            name = str(self._merged[name].target)
+        return name

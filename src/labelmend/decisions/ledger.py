@@ -111,6 +111,18 @@ class Decisions:
         with self.writing() as log:
             log.append(self.author, pd.DataFrame(), [self.standing.classes.merger(label, into)])
 
+    def separate(self, label: Label) -> None:
+        """Make a merged class its own again, whoever merged it.
+
+        Decisions made for the joint class since then could mean either part, and are withdrawn.
+        """
+        with self.writing() as log:
+            classes, current = self.standing.classes, self.standing.current()
+            since = current[current["step"] > classes.merged_at(label)]
+            joint = since["row"][since["code"] == classes.code(label)].to_numpy()
+            withdrawals = self.identities.describe(joint).assign(action=Action.WITHDRAW.value)
+            log.append(self.author, withdrawals, [ClassChange(str(label), str(label))])
+
     def record(
         self,
         choices: Mapping[int, Choice],
@@ -131,16 +143,11 @@ class Decisions:
         with self.writing() as log:
             if (step := log.last_step(self.author)) is None:
                 return None
-            entries, changes = self.standing.entries, log.class_changes()
-            own = entries[entries["step"] == step]
+            own = self.standing.entries[self.standing.entries["step"] == step]
             if (own["action"] == Action.DEAL.value).any():
                 return None
-            later = entries[(entries["step"] > step) & (entries["undone"] == 0)]
-            later = later[later["action"].isin(DECIDING)]
             rows = own["row"][own["row"] != NONE].to_numpy()
-            added = {c.name for c in changes if c.step == step and c.target is None}
-            used = {*later["label"], *(c.target for c in changes if not c.undone)}
-            if later["row"].isin(rows).any() or added & used:
+            if self._is_built_on(step, rows, log.class_changes()):
                 raise Conflict("A later decision from elsewhere builds on that step, so it stays.")
             log.undo(step)
         return rows
@@ -200,6 +207,17 @@ class Decisions:
             known = self.standing.entries["entry"].to_numpy().max(initial=0)
             self.standing.extend(log.entries(after=int(known)), rows)
             self.revision = log.revision()
+
+    def _is_built_on(self, step: int, rows: Ints, changes: list[ClassChange]) -> bool:
+        """Whether a later step decided the same rows, or used a class as this one left it."""
+        entries, classes = self.standing.entries, self.standing.classes
+        later = entries[(entries["step"] > step) & (entries["undone"] == 0)]
+        later = later[later["action"].isin(DECIDING)]
+        own = [change for change in changes if change.step == step]
+        added = {change.name for change in own if change.target is None}
+        joint = {classes.code(c.name) for c in own if c.target not in (None, c.name)} - {NONE}
+        used = {*later["label"], *(change.target for change in changes if not change.undone)}
+        return bool(later["row"].isin(rows).any() or added & used or joint & set(later["code"]))
 
     def _read(self, log: Log) -> None:
         if (revision := log.revision()) != self.revision:

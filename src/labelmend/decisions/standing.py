@@ -42,18 +42,17 @@ class Standing:
     def set_aside(self) -> pd.DataFrame:
         """The decisions whose image or class is not in the data."""
         entries = self.entries
-        lost = (entries["row"] == NONE) & (entries["undone"] == 0)
-        last = entries[lost & entries["action"].isin(DECIDING)].drop_duplicates(
-            ["id", "id_rank", "given", "digest"], keep="last"
-        )
-        return last[last["action"] != Action.WITHDRAW.value]
+        said = entries[(entries["undone"] == 0) & entries["action"].isin(DECIDING)]
+        if (said["row"] == NONE).any():
+            said = said.drop_duplicates(["id", "id_rank", "given", "digest"], keep="last")
+        return said[(said["row"] == NONE) & (said["action"] != Action.WITHDRAW.value)]
 
-    def _replay(self, entries: pd.DataFrame, located: Ints) -> pd.DataFrame:
+    def _replay(self, entries: pd.DataFrame, rows: Ints) -> pd.DataFrame:
         action, codes = entries["action"].to_numpy(object), self.classes.codes(entries["label"])
         labelling = action == Action.LABEL.value
-        rows = np.where(labelling & (codes == NONE), NONE, located)
         live = (rows != NONE) & (entries["undone"].to_numpy() == 0)
 
+        # A decision whose class is gone leaves its row open: those that it replaced stay replaced.
         last = _last_of_each_row(rows, live & np.isin(action, DECIDING))
         self.labels[rows[last]] = codes[last]
         self.removed[rows[last]] = action[last] == Action.REMOVE.value
@@ -63,7 +62,7 @@ class Standing:
         self.sampled[rows[live & answer & labelling]] = True
         last = _last_of_each_row(rows, live & ~answer & (action != Action.DEAL.value))
         self.skipped[rows[last]] = action[last] == Action.SKIP.value
-        return entries.assign(row=rows, code=codes)
+        return entries.assign(row=np.where(labelling & (codes == NONE), NONE, rows), code=codes)
 
 
 def _last_of_each_row(rows: Ints, among: Mask) -> Ints:

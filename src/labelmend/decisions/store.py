@@ -50,7 +50,7 @@ class Action(Enum):
 
 
 class ClassChange(NamedTuple):
-    """A class merged into `target`, or added if there is none."""
+    """A class merged into `target`, added if there is none, or separated if that is itself."""
 
     name: str
     target: str | None

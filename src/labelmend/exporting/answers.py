@@ -10,7 +10,7 @@ import pandas as pd
 
 from labelmend.decisions import Action, Decisions
 from labelmend.errors import InputError, some
-from labelmend.exporting.label_studio import ID, LABEL, REMOVE
+from labelmend.exporting.label_studio import DIGEST, ID, LABEL, REMOVE
 from labelmend.progress import log
 from labelmend.run_folder import RunFolder
 
@@ -36,23 +36,29 @@ def record_answers(folder: RunFolder, file: Path, *, replace: bool) -> Imported:
     answers["code"] = answers["code"].mask(answers["label"].isna(), _REMOVED)
     rows = pd.DataFrame({"id": identities.ids, "given": identities.given, "now": standing.labels})
     rows = rows.assign(
+        digest_now=identities.all_digests,
         now=rows["now"].mask(standing.removed, _REMOVED),
         elsewhere=standing.decided & (decisions.table()["author"] != _AUTHOR),
     )
     # A row number alone does not show that a task is about this data.
     keys = ["id", "given"] if identities.numbered else ["id"]
-    found = answers.merge(rows.reset_index(names="row"), on=keys).drop_duplicates(["row", "code"])
+    found = answers.merge(rows.reset_index(names="row"), on=keys)
     strangers = answers["id"][~answers["id"].isin(found["id"])].unique()
     if found.empty or (identities.numbered and len(strangers)):
         raise InputError(
             f"This run has no task {some(strangers)}. Give the run that they came from."
         )
 
+    compared = (found["digest"] != "") & found["digest_now"].notna()
+    other_image = compared & (found["digest"] != found["digest_now"])
+    replaced = found["id"][other_image].unique()
+    found = found[~other_image].drop_duplicates(["row", "code"])
     disputed = found["row"].duplicated(keep=False)
     known = ~disputed & (found["code"] == found["now"])
     overruled = ~disputed & ~known & found["elsewhere"] & (not replace)
     causes = {
         "the run has no such image": strangers,
+        "the run has another picture under that id": replaced,
         "the answers disagree; mark one as ground truth": found["id"][disputed].unique(),
         "review decided otherwise; --replace overrules it": found["id"][overruled].unique(),
     }
@@ -67,7 +73,7 @@ def record_answers(folder: RunFolder, file: Path, *, replace: bool) -> Imported:
 
 
 def _read_answers(file: Path) -> pd.DataFrame:
-    """`id`, `given` and `label` for each choice that was made. A removal has no label."""
+    """`id`, `given`, `digest` and `label` for each choice that was made. A removal has no label."""
     try:
         tasks = json.loads(file.read_bytes())
         answers = [
@@ -80,12 +86,12 @@ def _read_answers(file: Path) -> pd.DataFrame:
         ) from error
     if not answers:
         raise InputError(f"{file} holds no answers. Submit some in Label Studio, and export again.")
-    return pd.DataFrame(answers, columns=["id", "given", "label"], dtype="str")
+    return pd.DataFrame(answers, columns=["id", "given", "digest", "label"], dtype="str")
 
 
-def _answers(task: dict[str, Any]) -> Iterator[tuple[str, str, str | None]]:
+def _answers(task: dict[str, Any]) -> Iterator[tuple[str, str, str, str | None]]:
     data = task.get("data", task)
-    about = str(data[ID]), str(data.get("given_label"))
+    about = str(data[ID]), str(data.get("given_label")), str(data.get(DIGEST) or "")
     for controls in _annotations(task) if "data" in task else [task]:
         if _choices(controls.get(REMOVE)):
             yield *about, None

@@ -8,14 +8,13 @@ import pandas as pd
 
 from labelmend.dataset import NONE, Label
 from labelmend.decisions import Decisions
+from labelmend.decisions.suggestions import COLUMNS, Suggestions
 from labelmend.errors import InputError
 from labelmend.findings import spell
+from labelmend.progress import log
 from labelmend.run_folder import RunFolder
 
-_FROM_FINDINGS = [
-    *("id", "split", "group", "source_label", "source_trusted", "trusted", "verdict"),
-    *("is_label_issue", "suggested_label", "suggestion_confidence", "label_score"),
-]
+_FROM_FINDINGS = ["id", "group", "digest", "verdict", "suggestion_confidence", "label_score"]
 
 
 @dataclass(frozen=True)
@@ -78,29 +77,27 @@ class Corrected:
 def correct(folder: RunFolder, policy: Policy) -> Corrected:
     """Apply the decisions as they stand now, and the suggestions that `policy` lets through."""
     decisions = Decisions(folder)
-    classes, people = decisions.standing.classes, decisions.table()
-    rows = folder.rows(_FROM_FINDINGS)
-    given, decided = classes.codes(people["given_label"]), classes.codes(people["decided_label"])
-    suggested = classes.codes(rows["suggested_label"])
-    reviewed = (decided != NONE) | people["removed"]
-
-    # A trusted row's flag repeats a decision, which may have been withdrawn since.
-    flagged = rows["is_label_issue"] & (rows["split"] == "train") & ~rows["trusted"] & ~reviewed
-    flagged &= (suggested != given) & (suggested != NONE) & (not policy.reviewed_only)
-    flagged &= ~(rows["suggestion_confidence"] < np.float32(policy.min_confidence))
-    final = np.select([decided != NONE, flagged], [decided, suggested], given)
-    label = pd.Series(spell(final, classes.labels))
-    dropped = people["removed"] | (flagged & policy.drop)
-    changed = dropped | (
-        label.astype("str").fillna("") != rows["source_label"].astype("str").fillna("")
-    )
-    reason = np.select([~changed, reviewed, flagged], [NONE, 0, 1], 2)
+    people, standing = decisions.table(), decisions.standing
+    rows, classes = folder.rows([*_FROM_FINDINGS, *COLUMNS]), standing.classes.labels
+    found = Suggestions(rows, standing.classes)
+    if not policy.reviewed_only and (unjudged := (found.unjudged & ~standing.decided).sum()):
+        log.warning(
+            f"Rows that keep their label, as they were judged with a decision or a class that was "
+            f"taken back since: {unjudged:,}. Press Update in `labelmend review` to judge them."
+        )
+    unsure = rows["suggestion_confidence"].to_numpy() < np.float32(policy.min_confidence)
+    applied = found.applicable(standing) & ~unsure & (not policy.reviewed_only)
+    label = pd.Series(spell(found.labels(standing, applied), classes))
+    dropped = standing.removed | (applied & policy.drop)
+    before, after = (text.astype("str").fillna("") for text in (rows["source_label"], label))
+    reason = np.select([~dropped & (before == after), standing.decided, applied], [NONE, 0, 1], 2)
     rows = rows.assign(
         label=label,
+        suggested_label=spell(found.suggested, classes),
         dropped=dropped,
         reason=spell(reason, ("review", "suggestion", "merge")),
-        trusted=(rows["source_trusted"] & (given != NONE)) | (decided != NONE),
+        trusted=found.vouched | (standing.labels != NONE),
         author=people["author"],
         time=people["time"],
     )
-    return Corrected(rows, classes.labels)
+    return Corrected(rows, classes)

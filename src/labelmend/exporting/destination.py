@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from labelmend.errors import InputError
+from labelmend.exporting.origin import data_path
 from labelmend.files import flush
 from labelmend.run_folder import MARKER, RunFolder
 
@@ -23,7 +24,7 @@ class Destination:
     def __init__(self, out: str | Path, run: RunFolder, *, is_folder: bool) -> None:
         self.path = Path(out).expanduser().resolve()
         self._receipts = run.path / ".exported"
-        self._refuse_source(run.summary()["data"].get("path"))
+        self._refuse_source(data_path(run))
         self._refuse_occupied(self.path, is_folder)
 
     @contextmanager
@@ -71,8 +72,8 @@ class Destination:
                 target.rmdir()
             entry.replace(target)
 
-    def _refuse_source(self, source: str | None) -> None:
-        if source is None or not self.path.is_relative_to(data := Path(source).resolve()):
+    def _refuse_source(self, source: Path | None) -> None:
+        if source is None or not self.path.is_relative_to(data := source.resolve()):
             return
         # Readers skip a run folder that lies inside the data, with all that it holds.
         between = [parent for parent in self.path.parents if parent.is_relative_to(data)]

@@ -18,10 +18,12 @@ from labelmend.exporting.corrections import Corrected
 from labelmend.exporting.image_files import ImageFiles
 from labelmend.exporting.layouts import write_metadata
 
-ID, LABEL, REMOVE = "labelmend_id", "label", "remove"
-"""The task's field for the row's id, and the names of the two controls."""
+ID, DIGEST = "labelmend_id", "labelmend_digest"
+"""The fields by which a task names its image."""
+LABEL, REMOVE = "label", "remove"
+"""The names of the two controls."""
 
-_SHOWN = ["id", "split", "verdict", "source_label", "suggested_label", "label", "trusted"]
+_SHOWN = ["id", "digest", "split", "verdict", "source_label", "suggested_label"]
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _BATCH, _FEW_CLASSES = 10_000, 20
 
@@ -71,6 +73,7 @@ def _task(row: Any) -> dict[str, Any]:
     data = {
         "image": f"/data/local-files/?d={quote(row.name)}",
         ID: row.id,
+        DIGEST: _text(row.digest),
         "given_label": _text(row.source_label),
         "suggested_label": _text(row.suggested_label),
         "label_score": row.label_score,

@@ -17,10 +17,8 @@ def write_class_folders(corrected: Corrected, files: ImageFiles, out: Path) -> N
     """`[split/]class/image`. Unlabelled images lie beside the class folders."""
     rows = corrected.kept
     names = folder_names(corrected.classes)
-    folders = _split_folders(rows) + rows["label"].astype(object).map(names).astype("str").fillna(
-        ""
-    )
-    files.place(out, rows["id"], folders.str.rstrip("/"))
+    own = rows["label"].astype(object).map(names).astype("str").fillna("")
+    files.place(out, rows["id"], (_split_folders(rows) + own).str.rstrip("/"))
     splits = rows.groupby("label")["split"].nunique()
     if len(partial := splits.index[splits < splits.max()]):
         log.warning(

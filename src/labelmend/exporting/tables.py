@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,6 +19,7 @@ from labelmend.data.stored import open_images
 from labelmend.errors import InputError
 from labelmend.exporting.corrections import Corrected
 from labelmend.exporting.image_files import lie_outside
+from labelmend.exporting.origin import data_path
 from labelmend.findings import spell
 from labelmend.progress import log
 from labelmend.run_folder import RunFolder
@@ -30,7 +30,7 @@ def corrected_table(corrected: Corrected, run: RunFolder, out: Path) -> pd.DataF
 
     It says where its ids start, unless that is beside `out`.
     """
-    table = _own_table(corrected, run.summary()["data"])
+    table = _own_table(corrected, run)
     if table is None:
         table = label_table(corrected.kept)
     home = _home(run)
@@ -55,17 +55,19 @@ def write_parquet(table: pd.DataFrame, out: Path) -> None:
     table.to_parquet(out, index=False)
 
 
-def _own_table(corrected: Corrected, data: dict[str, Any]) -> pd.DataFrame | None:
-    if data.get("layout") not in ("table", "imagefolder") or not data["columns"].get("label"):
+def _own_table(corrected: Corrected, run: RunFolder) -> pd.DataFrame | None:
+    data, path = run.summary()["data"], data_path(run)
+    is_table = data.get("layout") in ("table", "imagefolder")
+    if path is None or not is_table or not data["columns"].get("label"):
         return None
     asked = Columns(**dict.fromkeys(vars(Columns()), "") | data["columns"])
     try:
-        source = read_path(Path(data["path"]), asked, data["layout"])
+        source = read_path(path, asked, data["layout"])
         unchanged = _same_rows(source, corrected.rows)
     except (InputError, OSError):
         unchanged = False
     if not unchanged:
-        log.warning(f"{data['path']} has moved or changed, so its other columns are left out.")
+        log.warning(f"{path} has moved or changed, so its other columns are left out.")
         return None
     table = source.table.reset_index(drop=True)
     table[source.columns.label] = corrected.rows["label"]

@@ -1,6 +1,5 @@
 """`report.html`: one file, with no scripts, that opens offline."""
 
-import shlex
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -18,6 +17,7 @@ from labelmend.report.curves import read_curves
 from labelmend.report.galleries import Galleries
 from labelmend.report.prototypes import find_prototypes
 from labelmend.report.thumbnails import Thumbnails
+from labelmend.report.wording import as_argument, count_labels
 from labelmend.run_folder import RunFolder
 
 _PICTURED_CLASSES, _LISTED_CLASSES, _TYPICAL = 20, 2000, 4
@@ -33,10 +33,8 @@ def write_report(folder: RunFolder, images: Images | None) -> None:
 
 
 def _gather(folder: RunFolder, thumbnails: Thumbnails) -> dict[str, Any]:
-    summary, rows = (
-        folder.summary(),
-        folder.rows([*COLUMNS, "rival_label", "group", "removed", "problem"]),
-    )
+    summary = folder.summary()
+    rows = folder.rows([*COLUMNS, "rival_label", "group", "removed", "problem"])
     metrics, classes = summary["metrics"], summary["classes"]
     flagged = rows[rows["is_label_issue"]]
     held_out = flagged["split"][~flagged["trusted"] & ~flagged["removed"]] != "train"
@@ -60,7 +58,8 @@ def _gather(folder: RunFolder, thumbnails: Thumbnails) -> dict[str, Any]:
     return {
         "summary": summary,
         "metrics": metrics,
-        "run": _as_argument(folder),
+        "labels": count_labels(metrics),
+        "run": as_argument(folder.path.parent if folder.path.name == ".staging" else folder.path),
         "name": Path(summary["data"].get("path") or "").name,
         "confirmed": int(flagged["trusted"].sum()),
         "held_out": int(held_out.sum()),
@@ -76,14 +75,6 @@ def _gather(folder: RunFolder, thumbnails: Thumbnails) -> dict[str, Any]:
         "map": maps.draw_map(rows, folder, mapped, prototypes),
         "curves": read_curves(folder.metrics_jsonl),
     }
-
-
-def _as_argument(folder: RunFolder) -> str:
-    """The run's path as it is typed in a command, from the working folder if it lies there."""
-    path = folder.path.parent if folder.path.name == ".staging" else folder.path
-    if path.is_relative_to(Path.cwd()) and not path.name.startswith("-"):
-        path = path.relative_to(Path.cwd())
-    return shlex.quote(path.as_posix())
 
 
 @cache

@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from labelmend.data.images import ArrayImages
 from labelmend.data.stored import open_images
+from labelmend.dataset import Images
 from labelmend.decisions import Decisions
 from labelmend.decisions.identity import fingerprint
 from labelmend.errors import InputError
 from labelmend.progress import log
-from labelmend.reviewing.likeness import Likeness
+from labelmend.reviewing.likeness import Embeddings, Likeness
 from labelmend.reviewing.queue import Queue
 from labelmend.run_folder import RunFolder
 
@@ -21,12 +23,14 @@ Update = Callable[[RunFolder], object]
 class OpenRun:
     """One version of a run's results, with the decisions that stand on it."""
 
-    def __init__(self, folder: RunFolder) -> None:
-        self.folder, self.stamp = folder, _stamp(folder)
+    def __init__(self, folder: RunFolder, embeddings: Embeddings) -> None:
+        self._folder, self._embeddings, self.stamp = folder, embeddings, _stamp(folder)
         self.decisions = Decisions(folder)
         self.queue = Queue(folder.rows())
         self.notes: list[str] = folder.summary()["notes"]
-        self.images = open_images(folder)
+        images = open_images(folder)
+        self.has_images = images is not None
+        self._images = None if isinstance(images, ArrayImages) else images
         rows = self.decisions.identities
         self.edition = "".join(
             fingerprint(texts)[:8] for texts in (rows.ids, rows.given, rows.all_digests)
@@ -35,16 +39,23 @@ class OpenRun:
         self._classes: object = None
         self.catch_up()
 
+    def images(self) -> Images | None:
+        """The run's own pixels are mapped anew each time, so that on Windows a rerun can go on."""
+        mapped = self.has_images and self._images is None
+        return open_images(self._folder) if mapped else self._images
+
     def catch_up(self) -> None:
         standing = self.decisions.refresh()
         self.queue.follow(standing)
         if standing.classes is not self._classes:
-            self._classes, self.likeness = standing.classes, Likeness(self.folder, self.queue)
+            self._classes = standing.classes
+            self.likeness = Likeness(self._embeddings, self.queue)
 
 
 class Desk:
     def __init__(self, folder: RunFolder, update: Update | None = None) -> None:
         self._folder, self._update = folder, update
+        self._embeddings = Embeddings(folder)
         self._lock = threading.RLock()
         self._updating: threading.Thread | None = None
         self._update_error: str | None = None
@@ -72,7 +83,7 @@ class Desk:
                 "merges": [[str(old), str(new)] for old, new in standing.classes.merges.items()],
                 "notes": run.notes,
                 "setAside": len(standing.set_aside()),
-                "hasImages": run.images is not None,
+                "hasImages": run.has_images,
                 "canUpdate": self._update is not None,
                 "updating": updating,
                 "updateError": self._update_error,
@@ -90,7 +101,8 @@ class Desk:
 
     def _run_update(self, update: Update) -> None:
         try:
-            update(self._folder)
+            with self._embeddings.released():
+                update(self._folder)
         except (InputError, OSError) as error:
             self._update_error = str(error)
         except Exception as error:
@@ -100,7 +112,7 @@ class Desk:
     def _load(self) -> OpenRun:
         """Read the results, again if a rerun replaced some of them meanwhile."""
         while True:
-            run = OpenRun(RunFolder.finished(self._folder.path))
+            run = OpenRun(RunFolder.finished(self._folder.path), self._embeddings)
             if _stamp(RunFolder.finished(self._folder.path)) == run.stamp:
                 return run
 

@@ -1,5 +1,9 @@
 """What an image is shown beside: its nearest neighbours, and typical images of a class."""
 
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -12,13 +16,37 @@ from labelmend.run_folder import RunFolder
 POOL = 20_000
 """The most rows that are searched for one image's neighbours, which keeps a search instant."""
 _SHORTLIST = 200
+_MAPS_PIN_FILES = sys.platform == "win32"
+
+
+class Embeddings:
+    """A run's embeddings, mapped for one read at a time: Windows cannot replace a mapped file."""
+
+    def __init__(self, folder: RunFolder) -> None:
+        self._folder, self._lock = folder, threading.Lock()
+        self._copy: Floats | None = None
+
+    def __getitem__(self, rows: Ints) -> Floats:
+        with self._lock:
+            return (self._folder.embeddings() if self._copy is None else self._copy)[rows]
+
+    @contextmanager
+    def released(self) -> Iterator[None]:
+        """Let the block replace the file at any moment, with the same embeddings."""
+        with self._lock:
+            self._copy = np.array(self._folder.embeddings()) if _MAPS_PIN_FILES else None
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._copy = None
 
 
 class Likeness:
     """Cosine similarity of centred embeddings, under the queue's classes of one moment."""
 
-    def __init__(self, folder: RunFolder, queue: Queue) -> None:
-        self._folder = folder
+    def __init__(self, embeddings: Embeddings, queue: Queue) -> None:
+        self._embeddings = embeddings
         self._given, self._suggested, self._other = queue.given, queue.suggested, queue.other
         self._readable, self._score = queue.readable, queue.score
         self._sound = queue.verdict == Verdict.OK
@@ -66,11 +94,10 @@ class Likeness:
     @cached_property
     def _centre(self) -> Floats:
         rows = _thinned(np.flatnonzero(self._readable), 2000)
-        return self._folder.embeddings()[rows].mean(axis=0, dtype=np.float32)
+        return self._embeddings[rows].mean(axis=0, dtype=np.float32)
 
     def _unit(self, rows: Ints) -> Floats:
-        # The file is mapped only for the moment: on Windows, a mapped file cannot be replaced.
-        vectors = self._folder.embeddings()[rows].astype(np.float32)
+        vectors = self._embeddings[rows].astype(np.float32)
         vectors -= self._centre
         vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None] + 1e-12
         return vectors

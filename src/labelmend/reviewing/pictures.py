@@ -18,11 +18,12 @@ def pictures(desk: Desk) -> Blueprint:
     @routes.get("/image/<edition>/<any(small, large, full):size>/<int:row>")
     def image(edition: str, size: Literal["small", "large", "full"], row: int) -> Response:
         run, side = desk.run, _SIDES[size]
-        if edition != run.edition or run.images is None or row >= len(run.images):
+        images = run.images()
+        if edition != run.edition or images is None or row >= len(images):
             abort(404, "The run has no such image.")
         try:
             # `side` is for the longer side, and `at_least` holds for the shorter one too.
-            picture = run.images.open(row, at_least=side * 5 // 8).copy()
+            picture = images.open(row, at_least=side * 5 // 8).copy()
         except UnreadableImage as error:
             abort(404, str(error))
         picture.thumbnail((side, side))

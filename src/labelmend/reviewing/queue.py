@@ -9,11 +9,11 @@ from pydantic import BaseModel, Field
 from labelmend.dataset import NONE, Ints, Mask
 from labelmend.decisions.classes import Classes
 from labelmend.decisions.standing import Standing
+from labelmend.decisions.suggestions import LABELS, Suggestions
 from labelmend.findings import VERDICTS, Verdict
 
 MOST_CARDS = 500
 _MOST_CONFUSIONS = 200
-_LABELS = ["source_label", "suggested_label", "rival_label"]
 _SHOWN = ["id", "split", "verdict", "label_score", "suggestion_confidence", "problem", "group"]
 
 
@@ -33,15 +33,13 @@ class Queue:
     """The findings as arrays, an entry a row, with labels as indices into the standing classes."""
 
     def __init__(self, rows: pd.DataFrame) -> None:
-        self.rows = rows.astype(dict.fromkeys([*_LABELS, "split"], "category"))
+        self.rows = rows.astype(dict.fromkeys([*LABELS, "rival_label", "split"], "category"))
         self.verdict = pd.Categorical(rows["verdict"], VERDICTS).codes
         self.readable: Mask = self.verdict != Verdict.UNREADABLE
         self.score = rows["label_score"].to_numpy()
         self.order = np.lexsort((self.score, -rows["gain"].to_numpy()))
         self._rank = np.empty_like(self.order)
         self._rank[self.order] = np.arange(len(rows))
-        self._trusted = rows["trusted"].to_numpy()
-        self._vouched = rows["source_trusted"].to_numpy() & self._trusted
         self._classes: Classes | None = None
 
     def follow(self, standing: Standing) -> None:
@@ -50,21 +48,17 @@ class Queue:
         if standing.classes is not self._classes:
             self._classes = standing.classes
             self.names = [str(label) for label in standing.classes.labels]
-            self.given, self.suggested, rival = (
-                standing.classes.codes(self.rows[column]) for column in _LABELS
-            )
-            other = np.where(self.suggested == self.given, rival, self.suggested)
+            self.suggestions = found = Suggestions(self.rows, standing.classes)
+            self.given, self.suggested, self.flagged = found.given, found.suggested, found.flagged
+            rival = standing.classes.codes(self.rows["rival_label"])
+            differs = (self.suggested != self.given) & (self.suggested != NONE)
+            other = np.where(differs, self.suggested, rival)
             self.other: Ints = np.where(other == self.given, NONE, other)
             """The likeliest class besides the given one."""
-            # A trusted row's suggestion is a decision of the past, which may be undone by now.
-            changed = (self.suggested != self.given) & ~self._trusted
-            self.flagged: Mask = (self.verdict == Verdict.WRONG) & changed
 
     def exported(self) -> Ints:
         """Each row's label as the default export would leave it; `NONE` if it is removed."""
-        mended = self.flagged & (self.rows["split"] == "train").to_numpy()
-        labels = np.where(mended, self.suggested, self.given)
-        return np.where(self.standing.decided, self.standing.labels, labels)
+        return self.suggestions.labels(self.standing, self.suggestions.applicable(self.standing))
 
     def page(self, selection: Selection) -> dict[str, Any]:
         """The next cards of a selection, and how many rows it has in all."""
@@ -87,9 +81,8 @@ class Queue:
 
     def confused(self, given: str | None, other: str, limit: int) -> list[dict[str, Any]]:
         """One confusion's rows, the surest first, so that a screenful mostly needs one answer."""
-        codes = self.standing.classes.codes(pd.Series([given, other]))
-        rows = self._in_doubt()
-        rows = rows[(self.given[rows] == codes[0]) & (self.other[rows] == codes[1])]
+        code, rows = self.standing.classes.code, self._in_doubt()
+        rows = rows[(self.given[rows] == code(given)) & (self.other[rows] == code(other))]
         confidence = self.rows["suggestion_confidence"].to_numpy()[rows]
         return self.cards(rows[np.lexsort((-confidence, self.score[rows]))[:limit]])
 
@@ -105,7 +98,7 @@ class Queue:
         cards = shown.astype(object).where(shown.notna(), None).to_dict("records")
         for row, card in zip(rows.tolist(), cards, strict=True):
             score, confidence = card.pop("label_score"), card.pop("suggestion_confidence")
-            judged = not self._trusted[row]
+            judged = self.suggestions.scored[row]
             suggested = judged and self.other[row] == self.suggested[row]
             card |= {
                 "row": row,
@@ -116,7 +109,7 @@ class Queue:
                 "givenChance": score if judged else None,
                 "otherChance": confidence if suggested else None,
                 "flagged": bool(self.flagged[row]),
-                "vouched": bool(self._vouched[row]),
+                "vouched": bool(self.suggestions.vouched[row]),
                 "copied": card.pop("duplicate_group") is not None,
                 "choice": self._choice(row),
                 "version": int(standing.version[row]),
@@ -125,10 +118,7 @@ class Queue:
 
     def counts(self) -> dict[str, Any]:
         standing = self.standing
-        decided, labelled = standing.decided, standing.labels != NONE
-        in_run = self._trusted & (self.suggested == standing.labels)
-        unused = np.where(labelled, self.readable & ~in_run, self._trusted & ~self._vouched)
-        unused |= standing.removed != self.rows["removed"].to_numpy()
+        decided = standing.decided
         open_flags = self.flagged & ~decided
         sizes, flags = (
             np.bincount(given + 1, minlength=len(self.names) + 1)[1:].tolist()
@@ -139,7 +129,7 @@ class Queue:
             "decided": int(decided.sum()),
             "skipped": int((standing.skipped & ~decided).sum()),
             "flagged": int(open_flags.sum()),
-            "sinceUpdate": int(unused.sum()),
+            "sinceUpdate": self._news(),
             "verdicts": [VERDICTS[v] for v in np.flatnonzero(np.bincount(self.verdict))],
             "splits": self.rows["split"].cat.categories.tolist(),
             "classes": [
@@ -151,6 +141,14 @@ class Queue:
     def name(self, code: int) -> str | None:
         return None if code == NONE else self.names[code]
 
+    def _news(self) -> int:
+        """How many rows an update would see otherwise, and one more if the classes changed."""
+        standing, found = self.standing, self.suggestions
+        known = np.where(found.vouched & (standing.labels == NONE), self.given, standing.labels)
+        changed = (known != found.known) & self.readable & ~standing.removed
+        changed |= standing.removed != self.rows["removed"].to_numpy()
+        return int(changed.sum()) + found.classes_changed
+
     def _choice(self, row: int) -> dict[str, Any] | None:
         if (label := self.name(self.standing.labels[row])) is not None:
             return {"action": "label", "label": label}
@@ -159,7 +157,7 @@ class Queue:
         return {"action": "skip"} if self.standing.skipped[row] else None
 
     def _open(self) -> Mask:
-        return ~(self.standing.decided | self.standing.skipped | self._vouched)
+        return ~(self.standing.decided | self.standing.skipped | self.suggestions.vouched)
 
     def _in_doubt(self) -> Ints:
         doubted = self.flagged | np.isin(self.verdict, [Verdict.AMBIGUOUS, Verdict.UNLABELLED])
@@ -174,7 +172,7 @@ class Queue:
             "all": np.ones(len(decided), bool),
         }[selection.status]
         if selection.given is not None:
-            code = self.standing.classes.codes(pd.Series([selection.given]))[0]
+            code = self.standing.classes.code(selection.given)
             selected &= (self.given == code) & (code != NONE)
         for column, wanted in [("verdict", selection.verdict), ("split", selection.split)]:
             if wanted is not None:

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import numpy as np
-import pandas as pd
 from flask import Blueprint, abort, request
 from pydantic import BaseModel, Field, model_validator
 
@@ -98,8 +97,8 @@ def reading(desk: Desk) -> Blueprint:
     def examples() -> Json:
         """One more than the page shows, since the image under review may be among them."""
         with _same_rows(desk) as run:
-            code = run.decisions.standing.classes.codes(pd.Series([request.args["label"]]))[0]
-            typical = run.likeness.examples(int(code), 3 * EXAMPLES)
+            code = run.decisions.standing.classes.code(request.args["label"])
+            typical = run.likeness.examples(code, 3 * EXAMPLES)
             return {"cards": run.queue.examples(code, typical, EXAMPLES + 1)}
 
     @routes.get("/spot")
@@ -143,6 +142,12 @@ def writing(desk: Desk, seed: int | None) -> Blueprint:
                 run.decisions.add_class(edit.name)
             else:
                 run.decisions.merge(edit.name, edit.into)
+            return saved()
+
+    @routes.post("/separate")
+    def separate() -> Json:
+        with _same_rows(desk) as run:
+            run.decisions.separate(_body(ClassEdit).name)
             return saved()
 
     @routes.post("/update")

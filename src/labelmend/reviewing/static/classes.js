@@ -49,10 +49,28 @@ export class ClassesView {
     this.redraw();
   }
 
+  async separate() {
+    const items = session.state.merges.map(([name, target]) => ({ name, note: `in ${target}` }));
+    const item = await pick("Separate which class?", items);
+    if (!item) return;
+    const body = [
+      className(item.name),
+      " will be a class of its own again. Decisions made for the joint class since the merge",
+      " could mean either part, so their images go back to the queue.",
+    ];
+    const options = { Enter: "Separate", Escape: "Cancel" };
+    if ((await ask("Take back this merge?", body, options)) === "Enter") {
+      await change("separate", { name: item.name });
+    }
+    this.redraw();
+  }
+
   commands() {
+    const merged = session.state.merges.length > 0;
     return [
       { key: "N", label: "New class", run: () => this.add() },
       { key: "J", label: "Merge two classes", run: () => this.merge() },
+      { key: "S", label: "Separate", run: merged && (() => this.separate()) },
       { key: "Z", label: "Undo", run: () => undo().then(this.redraw) },
     ];
   }

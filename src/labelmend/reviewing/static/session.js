@@ -90,7 +90,7 @@ function adopt(state, foreign) {
   if (edition !== state.edition) return location.reload();
   emit("status");
   if (!before) return;
-  if (`${before.merges}` !== `${state.merges}`) emit("merged");
+  if (JSON.stringify(before.merges) !== JSON.stringify(state.merges)) emit("merged");
   else if (before.ranking !== state.ranking) emit("ranked");
   else if (foreign) emit("elsewhere");
 }
