@@ -83,6 +83,7 @@ def test_an_input_is_never_overwritten(tmp_path):
         ({"noise": "symmetric", "rate": 40}, "from 0 to 1"),
         ({"noise": "symmetric", "rate": 0.1, "pairs": "a:b"}, "takes no --pairs"),
         ({"noise": "symmetric", "rate": 0.1, "splits": ["test"]}, "No untrusted row"),
+        ({"noise": "file", "label_file": "labels.csv"}, "is no .pt"),
         ({"noise": "matrix", "matrix": np.eye(3)}, "2 by 2"),
         ({"noise": "pairs", "rate": 0.1, "out": "noisy.txt"}, "no table"),
     ],
@@ -92,7 +93,15 @@ def test_bad_settings_are_refused(options, cause):
         corrupt(table(), **options)
 
 
-@pytest.mark.parametrize("text", ["0.75,0.25\n0,1\n", "true,b,a\nb,1,0\na,0.25,0.75\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.75,0.25\n0,1\n",
+        "7.5e-01 2.5e-01\n0 1\n",
+        "true,b,a\nb,1,0\na,0.25,0.75\n",
+        ";a;b\na;0.75;0.25\nb;0;1\n",
+    ],
+)
 def test_a_matrix_file_with_or_without_names(tmp_path, text):
     (tmp_path / "m.csv").write_text(text)
     noisy = corrupt(table(), noise="matrix", matrix=tmp_path / "m.csv").table

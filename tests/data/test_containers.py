@@ -1,6 +1,7 @@
 import os
 import pickle
 import shutil
+import tarfile
 
 import numpy as np
 import pytest
@@ -100,6 +101,37 @@ def test_npz_arrays_serve_as_columns_and_must_match_in_length(tmp_path):
     np.savez(tmp_path / "b.npz", images=flat(3), labels=[0, 1])
     with pytest.raises(InputError, match="2 rows for 3 images"):
         read_dataset(tmp_path / "b.npz")
+
+
+@pytest.mark.parametrize(
+    ("arrays", "expected"),
+    [
+        ({"labels": [1, 0, 1], "label_names": ["dog", "cat", "dog"]}, [1, 0, 1]),
+        ({"labels": [2, 1, 2], "classes": [1, 2, 3]}, [2, 1, 2]),
+        ({"labels": [1, 0, 1], "classes": [5, 90]}, [90, 5, 90]),
+        ({"labels": [1, 0, 1], "classes": 2}, [1, 0, 1]),
+        ({"classes": ["dog", "cat", "dog"]}, ["dog", "cat", "dog"]),
+    ],
+)
+def test_an_npz_array_names_the_classes_only_if_it_lists_them(tmp_path, arrays, expected):
+    np.savez(tmp_path / "a.npz", images=flat(3)[..., 0], **arrays)
+    assert spelled(read_dataset(tmp_path / "a.npz")) == expected
+
+
+def test_medmnist_volumes_are_refused(tmp_path):
+    np.savez(tmp_path / "a.npz", train_images=np.zeros((2, 8, 8, 8)), train_labels=[[0], [1]])
+    with pytest.raises(InputError, match=r"\(2, 8, 8, 8\) holds no images"):
+        read_dataset(tmp_path / "a.npz")
+
+
+def test_a_tar_with_a_repeated_key_or_with_no_labels_is_refused(tmp_path):
+    write_tar(tmp_path / "a.tar", {"0.png": png(0), "0.cls": b"1", "1.png": png(1), "1.cls": b"2"})
+    with tarfile.open(tmp_path / "a.tar", "a") as tar:
+        tar.addfile(tarfile.TarInfo("0.cls"))
+    write_tar(tmp_path / "b.tar", {"cat/0.png": png(0), "dog/1.png": png(1)})
+    for name, cause in [("a.tar", "'0.cls' twice"), ("b.tar", "unpack it")]:
+        with pytest.raises(InputError, match=cause):
+            read_dataset(tmp_path / name)
 
 
 def test_parquet_shards_name_their_splits_and_classes(tmp_path):

@@ -23,6 +23,12 @@ def places(dataset):
         ("train/cat/a.png train/train/b.png", [("cat", "train"), ("train", "train")]),
         ("cat/test/a.png dog/train/b.png", [("cat", "test"), ("dog", "train")]),
         ("a_test/a_test/cat/a.png a_train/a_train/dog/b.png", [("cat", "test"), ("dog", "train")]),
+        ("train/cat/a.png train/train/deep/b.png", [("cat", "train"), ("train", "train")]),
+        ("train/images/cat/a.png train/images/dog/b.png", [("cat", "train"), ("dog", "train")]),
+        (
+            "test/test/a.png train/cat/images/b.png train/dog/images/c.png val/images/d.png",
+            [(None, "test"), ("cat", "train"), ("dog", "train"), (None, "val")],
+        ),
         (
             "test/a.png train/cat/b.png train/dog/c.png unlabeled/d.png",
             [(None, "test"), ("cat", "train"), ("dog", "train"), (None, "train")],
@@ -34,6 +40,19 @@ def test_classes_and_splits_come_from_the_folders(tmp_path, paths, expected):
     assert places(dataset) == expected
     assert dataset.ids.tolist() == paths.split()
     assert shades(dataset.images) == list(range(len(expected)))
+
+
+@pytest.mark.parametrize(
+    ("paths", "note"),
+    [
+        ("cat/a.png dog/b.png test/c.png", "'test' counts as a class"),
+        ("animal/cat/a.png animal/dog/b.png plant/oak/c.png", "'animal/dog/' are one class"),
+        ("test/unknown/a.png train/cat/b.png train/dog/c.png", "cannot be learned: 'unknown'"),
+    ],
+)
+def test_a_reading_that_may_surprise_is_mentioned(tmp_path, paths, note):
+    (found,) = read_dataset(put(tmp_path, *paths.split())).source["notes"]
+    assert note in found
 
 
 def test_litter_is_ignored_and_counted(tmp_path, caplog):
@@ -65,13 +84,17 @@ def test_a_folder_beside_the_splits_does_not_turn_them_into_classes(tmp_path):
         read_dataset(tmp_path)
 
 
-def test_a_circular_link_is_not_followed(tmp_path):
-    put(tmp_path, "cat/a.png", "dog/b.png")
+def test_links_are_followed_but_not_in_circles(tmp_path):
+    data = put(tmp_path, "data/cat/a.png", "store/dogs/b.png", "store/blob") / "data"
     try:
-        (tmp_path / "dog" / "up").symlink_to(tmp_path)
+        (data / "cat/up").symlink_to(data)
+        (data / "cat/link.JPG").symlink_to(tmp_path / "store/blob")
+        (data / "cat/loop").symlink_to(data / "cat/loop")
+        (data / "dog").symlink_to(tmp_path / "store/dogs")
     except OSError:
         pytest.skip("this account cannot make links")
-    assert len(read_dataset(tmp_path)) == 2
+    dataset = read_dataset(data)
+    assert (spelled(dataset), shades(dataset.images)) == (["cat", "cat", "dog"], [0, 2, 1])
 
 
 def test_hugging_face_folders_take_splits_from_where_the_metadata_lies(tmp_path):
@@ -81,6 +104,21 @@ def test_hugging_face_folders_take_splits_from_where_the_metadata_lies(tmp_path)
     dataset = read_dataset(tmp_path)
     assert places(dataset) == [("NA", "train"), ("007", "val")]
     assert shades(dataset.images) == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("file_name,label\na.png,cat\nb.png,cat;dog\n", "row val/metadata.csv:3"),
+        ("file_name,class\na.png,cat\nb.png,dog\n", "differently: 'class', 'label'"),
+    ],
+)
+def test_a_fault_in_one_of_several_metadata_tables_is_named(tmp_path, text, cause):
+    put(tmp_path, "train/a.png", "val/a.png", "val/b.png")
+    (tmp_path / "train/metadata.csv").write_text("file_name,label\na.png,dog\n")
+    (tmp_path / "val/metadata.csv").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read_dataset(tmp_path)
 
 
 def test_a_folder_of_images_beside_one_table_is_read_by_the_table(tmp_path):

@@ -46,6 +46,12 @@ def test_look_alikes_are_never_silently_apart(caplog):
     assert any("Cat / cat" in note for note in dataset.source["notes"])
 
 
+@pytest.mark.parametrize("joined", ["cat dog", "cat+dog", "cat / dog", "cat,bird"])
+def test_what_may_be_several_labels_is_mentioned(caplog, joined):
+    assert read(["cat", "dog", joined]).labels.max() == 2
+    assert f"count as one class: {joined!r}" in caplog.text
+
+
 def test_categories_keep_their_order_and_empty_ones_are_reported(caplog):
     dataset = read(pd.Categorical(["low", "high", None], ["low", "middle", "high"]))
     assert (dataset.classes, dataset.labels.tolist()) == (("low", "high"), [0, 1, -1])

@@ -6,6 +6,8 @@ import torch
 from made_data import flat, png, put, shades, spelled
 from PIL import Image
 from torch.utils.data import DataLoader, Subset, TensorDataset
+from torchvision.datasets import FakeData, ImageFolder
+from torchvision.transforms import RandomInvert
 
 from labelmend.data.images import ArrayImages
 from labelmend.data.read import read_dataset, read_images
@@ -83,6 +85,47 @@ def test_torch_datasets_give_the_labels_that_their_samples_have():
     assert spelled(read_dataset([(pixels[0], "a"), (pixels[1], "b")])) == ["a", "b"]
     assert spelled(read_dataset([{"img": pixels[0], "y": y} for y in (4, 2)])) == [4, 2]
     assert shades(read_images(TensorDataset(pixels))[1]) == [0, 1, 2]
+
+
+def test_an_image_folder_is_read_from_its_files(tmp_path):
+    put(tmp_path, "cat/a.png", "cat/b.png", "dog/c.png", "dog/d.png")
+    (tmp_path / "cat/a.png").write_bytes(b"")
+    Image.fromarray(np.full((4, 4), 128 * 257, np.uint16)).save(tmp_path / "dog/d.png")
+    transform = RandomInvert(1)
+    folder = ImageFolder(tmp_path, transform)
+    folder.samples[1] = (folder.samples[1][0], 1)
+    dataset = read_dataset(Subset(Subset(folder, [0, 1, 3]), [2, 1, 0]))
+    assert spelled(dataset) == ["dog", "dog", "cat"]
+    assert [dataset.images.open(row).getpixel((0, 0))[0] for row in (0, 1)] == [128, 1]
+    assert "transform is left out" in dataset.source["notes"][0]
+    assert folder.transform is transform
+    folder.target_transform = lambda label: label + 5
+    assert spelled(read_dataset(folder)) == [5, 6, 6, 6]
+
+
+def test_torchvision_datasets_are_read_without_their_transform():
+    plain, changed = (FakeData(8, (3, 5, 5), 2, transform) for transform in (None, RandomInvert(1)))
+    assert shades(read_dataset(changed).images) == [image.getpixel((0, 0))[0] for image, _ in plain]
+
+
+def test_a_sample_that_fails_keeps_its_row_and_random_ones_are_mentioned():
+    class Own(TensorDataset):
+        classes = 2
+
+        def __getitem__(self, row):
+            if row == 0:
+                raise OSError("cut short")
+            return torch.rand(3, 4, 4), row % 2
+
+    dataset = read_dataset(Own(torch.zeros(3)))
+    assert spelled(dataset) == [None, 1, 0]
+    with pytest.raises(UnreadableImage, match="cut short"):
+        dataset.images.open(0)
+    assert "random transforms" in dataset.source["notes"][0]
+
+
+def test_listed_arrays_of_integers_share_one_scale():
+    assert shades(read_images(list(flat(256)[[1, 16, 255]].astype(np.int64)))[1]) == [1, 16, 255]
 
 
 def test_normalised_tensors_share_one_scale(caplog):

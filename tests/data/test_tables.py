@@ -1,5 +1,6 @@
 import csv
 import json
+from itertools import product
 
 import openpyxl
 import pandas as pd
@@ -51,6 +52,11 @@ def with_column(name, *cells):
         CLEAN.replace("img/c", "path,label\nimg/c"),
         CLEAN.replace("c.png,cat", "c.png,cat "),
         CLEAN.rstrip(),
+        *(CLEAN.replace("path", name) for name in ("file", "filename", "image", "id")),
+        *(CLEAN.replace("img/", f"{start}img/") for start in ("data/", "/gone/x/", "Z:\\x\\")),
+        CLEAN.replace("a.png", "a.PNG"),
+        CLEAN.replace("img/", "Img/"),
+        with_column("note", '"two\nlines"', '5" wide', ""),
         with_column("id", 7, 8, 9),
     ],
 )
@@ -65,8 +71,12 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(read, text):
     [
         ("", "is empty"),
         ("path,label\n", "has no rows"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
-        (CLEAN.replace("dog", "Bär").encode("latin1"), "UTF-8"),
+        (CLEAN.encode("utf-16-le"), "Line 1 .* UTF-8"),
+        (CLEAN.replace("dog", "Bär").encode("cp1252"), "Line 3 .* UTF-8"),
+        (with_column("note", '"blurry', "", '"dark'), "quote in line 2 is not closed"),
+        ("path,x,y\nimg/a.png,1,2\nimg/b.png,3,4\n", "No label column"),
+        (with_column("subset", "indoor", "indoor", "outdoor"), "with --split-column="),
+        ("".join(f"pixel{n}," for n in range(20_000)) + CLEAN, "20,000 columns"),
         (CLEAN.split("\n", 1)[1], "add a header"),
         (CLEAN.replace("label", "animal"), "--label-column"),
         (with_column("label", "a", "b", "c"), "could each be"),
@@ -85,11 +95,61 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(read, text):
         (CLEAN.replace("dog", "#N/A"), "error #N/A in row 3"),
         ("," * 20_000 + CLEAN, "20,000 columns"),
     ],
-    ids=range(21),
+    ids=range(25),
 )
 def test_a_bad_table_is_refused_with_its_cause(read, content, cause):
     with pytest.raises(InputError, match=cause):
         read(content)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_every_mix_of_habits_gives_the_clean_result(read, encoding, ending):
+    labels = ["猫", "007", "NA"]
+    for delimiter, title, header, path in product(
+        ",;\t",
+        ["", "Checked in May\n\n"],
+        ["path,label", " File Name , CLASS"],
+        ["img/{}.png", "img\\{}"],
+    ):
+        rows = [f"{path.format(name)},{label}" for name, label in zip("abc", labels, strict=True)]
+        text = title + "\n".join([header, *rows, ",", ""]).replace(",", delimiter)
+        dataset = read(text.replace("\n", ending).encode(encoding))
+        assert (spelled(dataset), shades(dataset.images)) == (labels, [0, 1, 2])
+
+
+def test_a_missing_image_never_takes_another_rows(read, tmp_path):
+    if (tmp_path / "img/A.png").exists():
+        pytest.skip("this file system ignores case")
+    put(tmp_path, "img/deep/d.png")
+    images = read(CLEAN + "img/A.png,dog\nd.png,dog\n").images
+    for row in (3, 4):
+        with pytest.raises(UnreadableImage, match="missing"):
+            images.open(row)
+
+
+def test_paths_from_the_home_folder_and_where_they_were_found(read, tmp_path, monkeypatch, caplog):
+    put(tmp_path, "home/c.png", "home/b.png", "home/a.png")
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    with caplog.at_level("INFO"):
+        assert shades(read(CLEAN.replace("img/", "~/")).images) == [2, 1, 0]
+    assert "Found '~/a.png' as" in caplog.text
+
+
+def test_a_lone_label_column_keeps_its_empty_cells(read):
+    assert spelled(read('label\na\n""\n\nb\n\n', need_images=False)) == ["a", None, None, "b"]
+
+
+@pytest.mark.parametrize("notation", ["{:.3f}", "{:.0E}", "{:.18e}", " {:.1f}"])
+def test_whole_numbers_in_any_notation(read, notation):
+    rows = "".join(f"{row},{notation.format(n)}\n" for row, n in enumerate([0, 5, -1, 90]))
+    assert spelled(read(f"id,label\n{rows}", need_images=False)) == [0, 5, None, 90]
+
+
+@pytest.mark.parametrize("labels", [["1E5", "7"], ["1.10", "1.1", "2.0"], ["1.23457E+11", "7"]])
+def test_codes_that_look_like_numbers_stay_text(read, labels):
+    assert spelled(read("\n".join(["label", *labels]), need_images=False)) == labels
 
 
 def test_words_for_trust_splits_and_groups(read):

@@ -12,7 +12,7 @@ from labelmend.data.columns import missing_column
 from labelmend.data.images import FileImages
 from labelmend.data.labels import parse_labels
 from labelmend.data.source import Source
-from labelmend.dataset import NONE, Dataset, Ints, Label
+from labelmend.dataset import NONE, SPLITS, Dataset, Ints, Label
 from labelmend.errors import InputError, some
 from labelmend.progress import log
 
@@ -25,6 +25,8 @@ def assemble(source: Source, path: Path | None, min_classes: int = 2) -> Dataset
     if columns.label is None:
         if len(table.columns) == 1 and path is None:
             raise InputError("The images have no labels. Give `labels`, one for each image.")
+        if len(table.columns) == 1 and source.layout == "webdataset":
+            raise InputError(f"{path} has no .cls or .json labels. If it holds folders, unpack it.")
         raise missing_column(table, "label")
     labels, classes, notes = parse_labels(table[columns.label], typed=source.typed)
     _check_classes(classes, min_classes, source.layout)
@@ -47,6 +49,7 @@ def assemble(source: Source, path: Path | None, min_classes: int = 2) -> Dataset
             "notes": notes,
         },
     )
+    notes += _untrained_classes(dataset)
     log.info(_describe(dataset, source))
     for note in notes:
         log.warning(note)
@@ -101,11 +104,24 @@ def _check_repeats(source: Source, labels: Ints) -> list[str]:
     return [f"Some images are listed more than once, in {name_rows(cells, repeated)}."]
 
 
+def _untrained_classes(dataset: Dataset) -> list[str]:
+    """Often another spelling of a class, or a folder such as `test/unknown` that is none."""
+    train = dataset.splits == "train"
+    counts = np.bincount(dataset.labels[train] + 1, minlength=len(dataset.classes) + 1)[1:]
+    if counts.all() or not train.any():
+        return []
+    lacking = (dataset.classes[index] for index in np.flatnonzero(counts == 0))
+    return [f"These classes are only in val or test, and cannot be learned: {some(lacking)}."]
+
+
 def _describe(dataset: Dataset, source: Source) -> str:
     text = f"Read {len(dataset):,} rows in {len(dataset.classes):,} classes as {source.layout}"
     if source.layout in ("table", "imagefolder", "dataframe", "parquet", "huggingface"):
         roles = ", ".join(f"{role}: {name!r}" for role, name in source.columns.roles().items())
         text += f" ({roles})"
+    if source.columns.split:
+        counts = {name: int((dataset.splits == name).sum()) for name in SPLITS}
+        text += "; " + ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     if unlabelled := int((dataset.labels == NONE).sum()):
         text += f"; {unlabelled:,} have no label"
     if source.ignored:

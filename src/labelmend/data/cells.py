@@ -1,7 +1,7 @@
 """The meaning of a table's cells. Each distinct value is looked at once, however many rows."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,6 @@ from labelmend.data.limits import MAX_CELL
 from labelmend.data.words import NO_GROUP_WORDS, SPLIT_WORDS, TRUTH_WORDS
 from labelmend.dataset import NONE, SPLITS, Mask
 from labelmend.errors import InputError, some
-
-T = TypeVar("T")
 
 
 def as_text(column: pd.Series) -> pd.Series:
@@ -55,15 +53,15 @@ def name_rows(column: pd.Series, chosen: Any) -> str:
 
 
 def parse_trusted(column: pd.Series) -> Mask:
-    return _look_up(column, TRUTH_WORDS, "yes or no").astype(bool)
+    return _look_up(column, TRUTH_WORDS, "trusted", "yes or no").astype(bool)
 
 
 def parse_splits(column: pd.Series) -> NDArray[np.str_]:
     """An empty cell means `train` only where the column marks nothing but held-out rows."""
     if plain(column.name) == "isvalid":
-        return np.where(parse_trusted(column), "val", "train")
+        return np.where(_look_up(column, TRUTH_WORDS, "split", "yes or no"), "val", "train")
     words = {word: SPLITS.index(split) for word, split in SPLIT_WORDS.items()}
-    splits = _look_up(column, {**words, "": NONE}, "train, val or test")
+    splits = _look_up(column, {**words, "": NONE}, "split", "train, val or test")
     empty = splits == NONE
     if empty.any() and (splits == 0).any():
         raise InputError(
@@ -80,12 +78,15 @@ def parse_groups(column: pd.Series) -> NDArray[np.object_]:
     return text.mask(text.str.lower().isin(NO_GROUP_WORDS)).to_numpy(object, na_value=None)[codes]
 
 
-def _look_up(column: pd.Series, words: Mapping[str, T], expected: str) -> NDArray[Any]:
+def _look_up(
+    column: pd.Series, words: Mapping[str, object], role: str, expected: str
+) -> NDArray[Any]:
     codes, values = short_text(column).factorize()
     keys = [value.strip().lower() for value in values]
     if unknown := [code for code, key in enumerate(keys) if key not in words]:
         raise InputError(
             f"The column {column.name!r} holds {some(values[unknown])} in "
-            f"{name_rows(column, np.isin(codes, unknown))}. Write {expected}."
+            f"{name_rows(column, np.isin(codes, unknown))}. Write {expected}, "
+            f"or ignore the column with --{role}-column=."
         )
     return np.array([words[key] for key in keys])[codes]

@@ -25,7 +25,7 @@ _USUAL_NAMES = {
     "label": (
         "label",
         "labels class classname category target dx diagnosis finelabel cls labelname",
-        "givenlabel noisylabel classid labelid categoryid species breed y",
+        "givenlabel noisylabel classid labelid categoryid species breed classes y",
     ),
     "group": (
         "group",
@@ -80,6 +80,8 @@ def usual_column(header: Iterable[str], role: str) -> str | None:
 
 def usual_columns(header: Iterable[str], role: str) -> list[str]:
     spelled = [(name, plain(name)) for name in header]
+    if any(key == "x" for _, key in spelled):  # Beside an x, a y is a coordinate.
+        spelled = [(name, key) for name, key in spelled if key != "y"]
     for line in _USUAL_NAMES[role]:
         if found := [name for name, key in spelled if key in line.split()]:
             return found

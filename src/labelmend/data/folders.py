@@ -1,27 +1,28 @@
-"""Folders of images: a folder a class, or Hugging Face's with a metadata table."""
+"""Images in a folder for each class, with or without folders for the splits."""
 
 import re
-from dataclasses import replace
+from collections import Counter
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from labelmend.data.cells import short_text
-from labelmend.data.columns import Columns, find_columns, missing_column, usual_column
+from labelmend.data.columns import Columns, find_columns
 from labelmend.data.images import FileImages
 from labelmend.data.listing import Listing
 from labelmend.data.names import class_name
-from labelmend.data.shards import join_shards
 from labelmend.data.source import Source
-from labelmend.data.tables import TABLE_SUFFIXES, load_table
+from labelmend.data.tables import TABLE_SUFFIXES
 from labelmend.data.words import SPLIT_WORDS, UNLABELLED_WORDS, split_named_in
 from labelmend.errors import InputError, some
 
 _NO_CLASS = re.compile(r"(?i)(?<![a-z])(images|imgs|jpe?g|png|part[ _-]?[0-9]+)(?![a-z])")
+_WRAPPER = re.compile(r"(?i)((train|val|valid|test)[ _-]?)?(images|imgs|data|jpe?g|png)")
 
 Parts = list[str]
 """The names of the folders on the way to an image."""
+Place = tuple[str, str | None]
+"""The label, or '', and the split of the images in one folder."""
 
 
 def read_class_folders(listing: Listing, asked: Columns, layout: str | None = None) -> Source:
@@ -33,21 +34,37 @@ def read_class_folders(listing: Listing, asked: Columns, layout: str | None = No
     wrappers = _count_wrappers(paths)
     paths = [parts[wrappers:] for parts in paths]
     layout = layout or _recognise(paths)
+    if layout == "split-folders":
+        paths = _without_split_wrappers(paths)
     places = [_place(parts, layout) for parts in paths]
     rows = np.repeat(np.arange(len(filled)), [len(names) for names in filled.values()])
     table = pd.DataFrame(places, columns=["label", "split"], dtype="str").take(rows)
     table = table.reset_index(drop=True).dropna(axis=1, how="all")
     table.insert(0, "id", listing.image_paths())
-    notes = []
-    known = {label for label, _ in places}
     level = wrappers + 1 + (layout == "split-folders")
-    folders = (f.split("/")[-2] for f in listing.images if f.count("/") == level)
-    if empty := sorted({name for name in folders if _label_of(name) not in {*known, ""}}):
-        notes.append(f"These folders hold no images and are not classes: {some(empty)}.")
-    if tables := tables_at_top(listing):
-        notes.append(f"The labels are the folders' names. To use {some(tables)}, give it as DATA.")
+    notes = _folder_notes(listing, dict(zip(filled, places, strict=True)), level)
     images = FileImages(listing.root, pa.table({"file": table["id"]}))
     return Source(layout, table, find_columns(table, asked), images, typed=False, notes=notes)
+
+
+def _folder_notes(listing: Listing, places: dict[str, Place], level: int) -> list[str]:
+    """What may surprise in how the folders were read. Classes lie `level` folders deep."""
+    notes = []
+    known = {"", *(label for label, _ in places.values())}
+    filled = {tuple(folder.split("/")[:level]) for folder in places}
+    folders = (f.split("/")[:-1] for f in listing.images if f.count("/") == level)
+    empty = {parts[-1] for parts in folders if tuple(parts) not in filled}
+    if empty := {name for name in empty if _label_of(name) not in known}:
+        notes.append(f"These folders hold no images and are not classes: {some(sorted(empty))}.")
+    sharing = Counter(places.values())
+    if deep := [folder for folder, place in places.items() if place[0] and sharing[place] > 1]:
+        alike = [folder for folder in deep if places[folder] == places[deep[0]]]
+        notes.append(f"Deeper folders belong to their class: {some(alike, 2)} are one class.")
+    if named := [name for name, split in sharing if split is None and name.lower() in SPLIT_WORDS]:
+        notes.append(f"The folder {some(named)} counts as a class, not as a split.")
+    if tables := tables_at_top(listing):
+        notes.append(f"The labels are the folders' names. To use {some(tables)}, give it as DATA.")
+    return notes
 
 
 def tables_at_top(listing: Listing) -> list[str]:
@@ -61,41 +78,6 @@ def names_classes(listing: Listing) -> bool:
     names = {name for path, images in listing.images.items() if images for name in path.split("/")}
     telling = [name for name in names - {""} if not _NO_CLASS.search(name)]
     return sum(name.lower() not in SPLIT_WORDS for name in telling) > 1
-
-
-def metadata_files(listing: Listing) -> list[str]:
-    names = ("metadata.csv", "metadata.jsonl", "metadata.parquet")
-    return [path for path in listing.others if path.rpartition("/")[2].lower() in names]
-
-
-def read_image_folder(listing: Listing, asked: Columns) -> Source:
-    """Each metadata table names the images beside and below it. Its paths are not looked up yet."""
-    files = metadata_files(listing)
-    if not files:
-        raise InputError(f"{listing.root} holds no metadata.csv or .jsonl. Choose another layout.")
-    tables = {}
-    for file in files:
-        table = load_table(listing.root / file, asked)
-        column = find_columns(table, replace(asked, label="")).image
-        if column is None:
-            raise missing_column(table, "image")
-        folder = file[: file.rfind("/") + 1]
-        tables[file] = table.assign(**{column: folder + short_text(table[column]).str.strip()})
-    table = join_shards(tables, asked)
-    columns = find_columns(table, asked)
-    if asked.split is None and not usual_column(table, "split"):
-        tops = table[columns.image].str.extract("^([^/]+)/.", expand=False).str.lower()
-        if tops.isin(SPLIT_WORDS).all():
-            table, columns = table.assign(split=tops), replace(columns, split="split")
-    unlisted = sum(map(len, listing.images.values())) - len(table)
-    return Source(
-        "imagefolder",
-        table,
-        columns,
-        typed=not files[0].lower().endswith(".csv"),
-        files=[listing.root / file for file in files],
-        notes=[f"{unlisted:,} images are in no metadata table, and are left out."] * (unlisted > 0),
-    )
 
 
 def _count_wrappers(paths: list[Parts]) -> int:
@@ -133,16 +115,28 @@ def _all_split_words(names: set[str] | list[str]) -> bool:
     return all(name.lower() in SPLIT_WORDS for name in names)
 
 
-def _place(parts: Parts, layout: str) -> tuple[str, str | None]:
-    """The label, or '', and the split of the images in one folder."""
-    first, second, third = [*parts, "", "", ""][:3]
+def _without_split_wrappers(paths: list[Parts]) -> list[Parts]:
+    """Leave out a split's only folder if it names no class, as in `val/images` or `test/test`."""
+    below: dict[str, set[str]] = {}
+    for parts in filter(None, paths):
+        below.setdefault(parts[0], set()).update(parts[1:2])
+    classes = {name for names in below.values() if len(names) > 1 for name in names}
+    wrapped = {
+        top
+        for top, names in below.items()
+        for name in names - classes
+        if name == top or _WRAPPER.fullmatch(name)
+    }
+    return [[parts[0], *parts[2:]] if wrapped & {*parts[:1]} else parts for parts in paths]
+
+
+def _place(parts: Parts, layout: str) -> Place:
+    first, second = [*parts, "", ""][:2]
     if layout == "class-folders":
         return _label_of(first), None
     if not _label_of(first):
         return "", "train"
     label, split = (second, first) if layout == "split-folders" else (first, second)
-    if label == split and third and layout == "split-folders":  # Such as train/train/cat.
-        label = third
     return _label_of(label), split_named_in(split) or split
 
 

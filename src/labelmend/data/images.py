@@ -22,7 +22,7 @@ from labelmend.dataset import Images, Ints
 from labelmend.errors import InputError, UnreadableImage
 from labelmend.progress import log
 
-_LOADER_ERRORS = (OSError, SyntaxError)
+LOADER_ERRORS = (OSError, SyntaxError)
 """What Pillow raises on a bad file, inside a user's own dataset."""
 
 
@@ -84,18 +84,21 @@ class ObjectImages(ContentImages):
     def content(self, row: int) -> bytes | Image:
         try:
             return _as_content(self._fetch(int(row)), self._span)
-        except _LOADER_ERRORS as error:
+        except LOADER_ERRORS as error:
             raise UnreadableImage(str(error)) from error
 
     def _sampled_span(self) -> Span | None:
-        """One scale for all floating-point images, since a single image does not reveal it."""
+        """One scale for all arrays, since a single one does not reveal it."""
         arrays = []
         for row in range(0, self._length, self._length // 32 + 1):
-            with suppress(*_LOADER_ERRORS):
+            with suppress(*LOADER_ERRORS):
                 image = self._fetch(row)
-                if not hasattr(image, "ndim") or as_array(image).dtype.kind != "f":
+                if image is None:
+                    continue
+                if not hasattr(image, "ndim") or as_array(image).dtype == np.uint8:
                     return None
                 arrays.append(as_array(image))
+        arrays = [array for array in arrays if array.dtype.kind in "biuf" and array.size]
         span = value_span(*arrays) if arrays else None
         if span and span[0] < 0:
             log.warning("The images seem normalised. Their colours are exact only without that.")

@@ -19,8 +19,10 @@ _TORCH_MAGIC = 0x1950A86A20F9469CFC6C
 
 def read_label_sets(path: Path) -> dict[str, Ints]:
     """Each vector of class indices in a .pt, .npy or .npz file. A lone one has the file's name."""
-    loaders = {".npz": load_arrays, ".npy": load_array}
-    content: Any = loaders.get(path.suffix.lower(), _load_torch)(path)
+    loaders = {".npz": load_arrays, ".npy": load_array, ".pt": _load_torch, ".pth": _load_torch}
+    if path.suffix.lower() not in loaders:
+        raise InputError(f"{path} is no .pt, .npy or .npz file. A table of labels is DATA itself.")
+    content: Any = loaders[path.suffix.lower()](path)
     if isinstance(content, np.ndarray) and content.shape == ():
         content = content.item()
     named = content if isinstance(content, dict) else {path.stem: content}

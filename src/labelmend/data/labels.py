@@ -10,14 +10,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from labelmend.data.cells import name_rows, short_text, without_point
+from labelmend.data.cells import cell_text, name_rows, short_text
 from labelmend.data.limits import MAX_CLASSES
 from labelmend.dataset import NONE, Ints, Label
 from labelmend.errors import InputError, some
 
 _INTEGER = re.compile("0|-?[1-9][0-9]{0,17}")
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
-_WHOLE = re.compile(r"(-?[0-9]+(\.0)?|nan|NaN)?")
+# The exponent's form keeps out codes such as `1E5`, and long ids that a spreadsheet has rounded.
+_DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,14})\.[0-9]+|-?[0-9](\.[0-9]+)?[eE]\+0[0-9]")
+_NAN = frozenset({"", "nan", "NaN"})
 _SHEET_ERRORS = frozenset({"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"})
 _NUMERIC = ("integer", "floating", "mixed-integer-float")
 
@@ -40,8 +42,9 @@ def parse_labels(column: pd.Series, *, typed: bool) -> tuple[Ints, tuple[Label, 
             f"The column {column.name!r} holds {len(cells):,} different labels, and the limit is "
             f"{MAX_CLASSES:,}. Choose the column of classes with --label-column."
         )
-    if not typed and all(map(_WHOLE.fullmatch, cells)):
-        cells = without_point(pd.Series(cells, dtype="str")).tolist()
+    if not typed:
+        whole = [_as_whole(cell.strip()) for cell in cells]
+        cells = whole if all(re.fullmatch("-?[0-9]+", c) for c in {*whole} - _NAN) else cells
     names = _class_names(cells)
     used = np.bincount(codes[codes >= 0], minlength=len(cells)) > 0
     order = list(dict.fromkeys(name for name, has in zip(names, used, strict=True) if name and has))
@@ -101,12 +104,17 @@ def single_labels(column: pd.Series) -> pd.Series:
     return pd.Series(single, column.index, dtype=object, name=column.name)
 
 
+def _as_whole(cell: str) -> str:
+    """`5.0`, `5.000` and `5.0e+00` as `5`: pandas, spreadsheets and numpy save it so."""
+    return cell_text(float(cell)) if _DECIMAL.fullmatch(cell) and float(cell) % 1 == 0 else cell
+
+
 def _class_names(cells: list[str]) -> list[str]:
     """The class that each distinct cell means, or ''. What looks the same is the same."""
     stripped = [re.sub(r"\A[\s\u200b\ufeff]+", "", c).rstrip().rstrip("\u200b") for c in cells]
     missing = {"", "-1", "-1.0"}
-    if all(_NUMBER.fullmatch(cell) for cell in {*stripped} - {"", "nan", "NaN"}):
-        missing |= {"nan", "NaN"}
+    if all(_NUMBER.fullmatch(cell) for cell in {*stripped} - _NAN):
+        missing |= _NAN
     first: dict[str, str] = {}
     return [
         "" if cell in missing else first.setdefault(unicodedata.normalize("NFC", cell), cell)
@@ -145,18 +153,24 @@ def _spelling_notes(cells: list[str], names: list[str], classes: list[str]) -> l
         notes.append("The label -1 was read as no label.")
     alike = defaultdict(list)
     for name in classes:
-        key = name.removesuffix(".0") if _NUMBER.fullmatch(name) else name.casefold()
-        alike[re.sub(r"[\s_-]+", " ", key)].append(name)
+        alike[re.sub(r"[\s_]+|(?<=.)-", " ", _as_whole(name).casefold())].append(name)
     # They are not merged: ImageNet's `Cardigan` is a dog and its `cardigan` a garment.
     if twins := [" / ".join(group) for group in alike.values() if len(group) > 1]:
         notes.append(
-            f"These labels differ only in case or spacing, and count as different classes: "
+            f"These labels differ only in case, spacing or notation, and are different classes: "
             f"{some(twins)}. If they mean the same, spell them the same."
         )
     words = [name for name in classes if not _NUMBER.fullmatch(name)]
     if 0 < 2 * len(words) < len(classes) - len(words):
         notes.append(f"Among numbers, these count as classes: {some(words)}. Empty means no label.")
     known = set(classes)
-    if spaced := [name for name in classes if " " in name and known.issuperset(name.split())]:
-        notes.append(f"These look like several labels, but count as one class: {some(spaced)}.")
+    if joined := [name for name in classes if _seems_joined(name, known)]:
+        notes.append(f"These look like several labels, but count as one class: {some(joined)}.")
     return notes
+
+
+def _seems_joined(name: str, known: set[str]) -> bool:
+    words, by_comma = re.split(r"[\s+&/]+", name), re.split(", *", name)
+    return (len(words) > 1 and known.issuperset(words)) or (
+        len(by_comma) > 1 and not known.isdisjoint(by_comma)
+    )

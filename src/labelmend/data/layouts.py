@@ -5,13 +5,8 @@ from pathlib import Path
 
 from labelmend.data.cifar import find_cifar, read_cifar
 from labelmend.data.columns import Columns
-from labelmend.data.folders import (
-    metadata_files,
-    names_classes,
-    read_class_folders,
-    read_image_folder,
-    tables_at_top,
-)
+from labelmend.data.folders import names_classes, read_class_folders, tables_at_top
+from labelmend.data.imagefolder import metadata_files, read_image_folder
 from labelmend.data.listing import Listing, list_files
 from labelmend.data.npz import read_npz
 from labelmend.data.parquet import embedded_columns, read_parquet_shards
@@ -21,10 +16,8 @@ from labelmend.data.webdataset import read_webdataset
 from labelmend.data.words import split_named_in
 from labelmend.errors import InputError, some
 
-CONTAINERS = ("npz", "parquet", "webdataset", "cifar")
-"""The layouts whose images are not files of their own."""
 _FOLDERS = ("class-folders", "split-folders", "class-split-folders")
-LAYOUTS = (*_FOLDERS, "imagefolder", "table", *CONTAINERS)
+LAYOUTS = (*_FOLDERS, "imagefolder", "table", "npz", "parquet", "webdataset", "cifar")
 
 
 def read_path(path: Path, asked: Columns, layout: str | None = None) -> Source:

@@ -53,7 +53,7 @@ def _visit(listing: Listing, folder: str, depth: int, above: frozenset[Path]) ->
     real = path.resolve()
     try:
         with os.scandir(path) as entries:
-            is_folder = {entry.name: entry.is_dir() for entry in entries}
+            is_folder = {entry.name: _is_folder(entry) for entry in entries}
     except PermissionError:
         listing.problems.append(f"{path} may not be read. Grant access, or move it away.")
         return
@@ -77,6 +77,13 @@ def _visit(listing: Listing, folder: str, depth: int, above: frozenset[Path]) ->
         _visit(listing, f"{folder}{name}/", depth - 1, above | {real})
 
 
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # A link to itself, or into a folder that may not be read.
+        return False
+
+
 def _is_run(names: dict[str, bool]) -> bool:
     # Copying often drops hidden files, so a run is also known by its results.
     return MARKER in names or ("findings.csv" in names and "summary.json" in names)
@@ -84,8 +91,10 @@ def _is_run(names: dict[str, bool]) -> bool:
 
 def _is_bare_dicom(folder: Path, name: str) -> bool:
     """Scanners name their files `IM0001`, or by a dotted number."""
-    if ("." in name and not name.rpartition(".")[2].isdigit()) or not (folder / name).is_file():
+    if "." in name and not name.rpartition(".")[2].isdigit():
         return False
-    with suppress(OSError), (folder / name).open("rb") as file:
-        return is_dicom(file.read(132))
+    with suppress(OSError):
+        if (folder / name).is_file():
+            with (folder / name).open("rb") as file:
+                return is_dicom(file.read(132))
     return False

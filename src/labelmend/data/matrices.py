@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from labelmend.data.archives import load_array
+from labelmend.data.text import open_text
 from labelmend.dataset import Floats, Label
 from labelmend.errors import InputError, some
 
@@ -38,8 +39,12 @@ def read_matrix(source: Any, classes: Sequence[Label]) -> Floats:
 
 
 def _read_csv(path: Path, classes: int) -> Any:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        rows = [[cell.strip() for cell in row] for row in csv.reader(file) if any(row)]
+    with open_text(path) as file:
+        lines = [line.rstrip() for line in file if line.strip(",; \t\r\n")]
+    # numpy.savetxt parts its numbers with spaces.
+    delimiter = next((mark for mark in ";\t," if mark in "".join(lines[-1:])), " ")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    rows = [[cell.strip() for cell in row] for row in reader]
     if len(rows) != classes + 1:
         return rows
     header, *body = rows

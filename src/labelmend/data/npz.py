@@ -1,6 +1,7 @@
 """Images and labels in an .npz file, under MedMNIST's or Keras's keys."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -19,7 +20,7 @@ from labelmend.data.labels import label_array, named_labels
 from labelmend.data.pixels import value_span
 from labelmend.data.source import Source
 from labelmend.data.words import SPLIT_WORDS
-from labelmend.dataset import SPLITS
+from labelmend.dataset import NONE, SPLITS
 from labelmend.errors import InputError, UnreadableImage, some
 
 Arrays = dict[str, NDArray[Any]]
@@ -58,11 +59,10 @@ def read_npz(path: Path, asked: Columns) -> Source:
     table = pd.concat(parts, ignore_index=True)
     table = table.drop(columns="id", errors="ignore")
     table.insert(0, "id", table.index)
-    columns = find_columns(table, Columns(**{**vars(asked), "image": "id"}))
-    names = next((arrays[key] for key in _CLASS_KEYS if key in arrays), None)
+    columns = find_columns(table, replace(asked, image="id"))
+    names = next((array for key, array in arrays.items() if _names_classes(key, arrays)), None)
     if names is not None and columns.label and table[columns.label].dtype.kind in "iuf":
-        spelled = names.tolist() if names.dtype.kind in "iu" else list(map(cell_text, names))
-        table[columns.label] = named_labels(table[columns.label], spelled)
+        table[columns.label] = _with_names(table[columns.label], names)
     lengths = [len(part) for part in parts]
     index = {
         "file": pa.repeat(path.name, len(table)),
@@ -71,6 +71,21 @@ def read_npz(path: Path, asked: Columns) -> Source:
     }
     images = NpzImages(path.parent, pa.table(index), arrays)
     return Source("npz", table, columns, images, home=path, files=[path])
+
+
+def _names_classes(key: str, arrays: Arrays) -> bool:
+    """Whether the array has an entry for each class, and not one for each image."""
+    if key not in _CLASS_KEYS or arrays[key].ndim != 1:
+        return False
+    rows = sum(len(arrays[images]) for images in _image_keys(arrays).values())
+    return len(arrays[key]) != rows or pd.Index(arrays[key]).is_unique
+
+
+def _with_names(labels: pd.Series, names: NDArray[Any]) -> Any:
+    if names.dtype.kind not in "iuf":
+        return named_labels(labels, list(map(cell_text, names)))
+    # `np.unique(labels)` lists the labels themselves.
+    return labels if labels.dropna().isin([*names, NONE]).all() else named_labels(labels, [*names])
 
 
 def _split_key(key: str) -> tuple[str, str]:
@@ -101,7 +116,7 @@ def _columns_of(arrays: Arrays, split: str, length: int, asked: Columns) -> pd.D
     own = {
         _split_key(key)[1]: (key, array)
         for key, array in arrays.items()
-        if _split_key(key)[0] == split and array.ndim in (1, 2) and key not in _CLASS_KEYS
+        if _split_key(key)[0] == split and array.ndim in (1, 2) and not _names_classes(key, arrays)
     }
     label = asked.label or usual_column(own, "label")
     roles = {usual_column(own, role) for role in ("group", "trusted", "split")}

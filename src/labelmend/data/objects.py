@@ -17,10 +17,11 @@ from PIL.Image import Image
 
 from labelmend.data.columns import Columns, find_columns, missing_column
 from labelmend.data.images import ArrayImages, ObjectImages, as_array
-from labelmend.data.labels import label_array, named_labels
+from labelmend.data.labels import named_labels
+from labelmend.data.numbered import as_cells, numbered
+from labelmend.data.samples import read_samples
 from labelmend.data.shards import join_shards
 from labelmend.data.source import Source
-from labelmend.dataset import Images
 from labelmend.errors import InputError
 
 
@@ -46,48 +47,19 @@ def read_object(data: Any, asked: Columns, *, labelled: bool = True) -> Source:
     if hasattr(data, "ndim") and data.ndim > 1:
         return numbered("array", len(data), ArrayImages(as_array(data)))
     if not isinstance(data, list | tuple | np.ndarray | pd.Series):
-        return _read_samples(data, asked, labelled)
+        return read_samples(data, asked, labelled)
     first = next(iter(data))
     if isinstance(first, tuple):
-        return _read_samples(list(data), asked, labelled)
+        return read_samples(list(data), asked, labelled)
     if isinstance(first, Mapping) and "bytes" not in first:
         return _read_frame(_frame_of({key: [row.get(key) for row in data] for key in first}), asked)
     return _read_frame(_frame_of({"image": data}), asked)
 
 
-def numbered(layout: str, length: int, images: Images | None = None) -> Source:
-    return Source(layout, pd.DataFrame({"id": range(length)}), Columns(image="id"), images)
-
-
-def with_labels(source: Source, labels: Any) -> Source:
-    """Put labels that were given apart in the place of the data's own."""
-    if isinstance(labels, pd.Series | pd.Categorical):
-        column = pd.Series(labels).array
-    elif isinstance(labels, list | tuple):
-        column = _cells(labels)
-        if len(labels) and np.ndim(column[0]) and len(set(map(np.size, column))) == 1:
-            column = label_array(np.stack([as_array(label) for label in column]))
-    else:
-        column = label_array(as_array(labels))
-    if len(column) != len(source.table):
-        raise InputError(
-            f"There are {len(column):,} labels for {len(source.table):,} images. Give one each."
-        )
-    name = source.columns.label or "label"
-    table = source.table.assign(**{name: column})
-    return replace(source, table=table, columns=replace(source.columns, label=name), typed=True)
-
-
-def _cells(values: Any) -> Any:
-    """An object a row, with numpy's and torch's scalars as Python's."""
-    cells = (value.item() if getattr(value, "ndim", None) == 0 else value for value in values)
-    return np.fromiter(cells, object, len(values))
-
-
 def _frame_of(columns: Mapping[Any, Any]) -> pd.DataFrame:
     if len({len(values) for values in columns.values()}) > 1:
         raise InputError("The dict's columns differ in length. Give each a value for every image.")
-    return pd.DataFrame({name: _cells(values) for name, values in columns.items()})
+    return pd.DataFrame({name: as_cells(values) for name, values in columns.items()})
 
 
 def _read_frame(frame: pd.DataFrame, asked: Columns) -> Source:
@@ -148,40 +120,3 @@ def _plain_columns(part: Any, pictures: list[str]) -> pd.DataFrame:
         if hasattr(feature, "names"):
             table[name] = named_labels(table[name], feature.names)
     return table
-
-
-def _read_samples(samples: Any, asked: Columns, labelled: bool) -> Source:
-    """A torch Dataset, whose samples are images, (image, label, ...) or dicts."""
-    first = samples[0]
-    image: Any = 0 if isinstance(first, tuple | list) else None
-    label: Any = 1 if image == 0 and len(first) > 1 else None
-    if isinstance(first, Mapping):
-        columns = find_columns(first, asked)
-        image, label = columns.image, columns.label
-        if image is None:
-            raise missing_column(first, "image")
-    images = ObjectImages(
-        lambda row: samples[row] if image is None else samples[row][image], len(samples)
-    )
-    source = numbered("torch", len(samples), images)
-    if label is None or not labelled:
-        return source
-    labels, names = _stored_labels(samples)
-    if labels is None:
-        labels = [samples[row][label] for row in range(len(samples))]
-    source = with_labels(source, labels)
-    if names is not None and source.table["label"].isin(range(-1, len(names))).all():
-        return with_labels(source, named_labels(source.table["label"].astype(int), names))
-    return source
-
-
-def _stored_labels(samples: Any) -> tuple[Any, Any]:
-    """The labels and class names that torchvision's datasets keep, which spares decoding."""
-    if hasattr(samples, "indices") and hasattr(samples, "dataset"):
-        labels, names = _stored_labels(samples.dataset)
-        return None if labels is None else as_array(labels)[as_array(samples.indices)], names
-    if getattr(samples, "target_transform", None) is not None:
-        return None, None
-    # A subclass may return other labels than it keeps, as datasets with injected noise do.
-    stock = type(samples).__module__.startswith("torchvision.")
-    return getattr(samples, "targets", None) if stock else None, getattr(samples, "classes", None)

@@ -1,6 +1,7 @@
 """Parquet files, and Hugging Face's shards with their embedded images and class names."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from threading import Lock
 
@@ -89,7 +90,7 @@ def read_parquet_shards(root: Path, files: list[str], asked: Columns) -> Source:
     return Source(
         "parquet",
         table,
-        find_columns(table, Columns(**{**vars(asked), "image": column})),
+        find_columns(table, replace(asked, image=column)),
         ParquetImages(root, pa.concat_tables(index for _, index in shards.values())),
         files=[root / file for file in files],
     )

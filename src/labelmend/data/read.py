@@ -18,7 +18,8 @@ from labelmend.data.images import DiskImages, FileImages
 from labelmend.data.layouts import container_in, read_path
 from labelmend.data.listing import list_files
 from labelmend.data.locate import clean_paths, locate_files
-from labelmend.data.objects import numbered, read_object, with_labels
+from labelmend.data.numbered import numbered, with_labels
+from labelmend.data.objects import read_object
 from labelmend.data.source import Source
 from labelmend.dataset import Dataset, Images
 from labelmend.errors import InputError, some

@@ -3,7 +3,7 @@
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from labelmend.data.columns import Columns, usual_column
+from labelmend.data.columns import Columns, usual_column, usual_columns
 from labelmend.data.words import split_named_in
 from labelmend.errors import InputError, some
 
@@ -11,6 +11,12 @@ from labelmend.errors import InputError, some
 def join_shards(tables: dict[str, pd.DataFrame], asked: Columns) -> pd.DataFrame:
     """Join tables by their paths, which give each its split unless a column does."""
     joined = pd.concat(tables.values(), ignore_index=True)
+    names = {name for table in tables.values() for name in usual_columns(table, "label")[:1]}
+    if asked.label is None and len(names) > 1:
+        raise InputError(
+            f"The parts of the data name their labels differently: {some(sorted(names))}. "
+            "Give the column one name in all of them."
+        )
     for name in joined:
         parts = [table.get(name) for table in tables.values()]
         if all(isinstance(getattr(part, "dtype", None), pd.CategoricalDtype) for part in parts):

@@ -1,8 +1,11 @@
 """WebDataset's tar shards, read in place: nothing is unpacked."""
 
 import json
+import os
 import tarfile
 from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +45,7 @@ def read_webdataset(root: Path, files: list[str], asked: Columns) -> Source:
     return Source(
         "webdataset",
         table,
-        find_columns(table, Columns(**{**vars(asked), "image": "image"})),
+        find_columns(table, replace(asked, image="image")),
         PackedImages(root, pa.Table.from_pylist(places)),
         typed=False,
         files=[root / file for file in files],
@@ -54,11 +57,13 @@ def _scan(path: Path) -> tuple[dict[str, tarfile.TarInfo], dict[str, dict[str, A
     """Each sample's image and its fields, and the names of all other members."""
     images: dict[str, tarfile.TarInfo] = {}
     fields: dict[str, dict[str, Any]] = defaultdict(dict)
-    skipped = []
+    skipped, seen = [], set()
+    _check_members(path)
     with tarfile.open(path, "r:", errors="replace") as shard:
-        for count, member in enumerate(shard, 1):
-            if count > MAX_MEMBERS:
-                raise InputError(f"{path} has more than {MAX_MEMBERS:,} members. Shard it further.")
+        for member in shard:
+            if member.name in seen and member.isfile():
+                raise InputError(f"{path} holds {member.name!r} twice. Give each its own name.")
+            seen.add(member.name)
             key, _, kind = member.name.rpartition(".")
             parts = member.name.removeprefix("./").split("/")
             if not member.isfile() or any(map(is_junk, parts)):
@@ -72,7 +77,23 @@ def _scan(path: Path) -> tuple[dict[str, tarfile.TarInfo], dict[str, dict[str, A
         # tarfile takes a cut between two members for the end, which a block of zeros should mark.
         if shard.offset + tarfile.BLOCKSIZE > path.stat().st_size:
             raise tarfile.ReadError("unexpected end of data")
-    return images, fields, skipped
+    return images, fields, skipped + [key for key in fields if key not in images]
+
+
+def _check_members(path: Path) -> None:
+    """Hop from header to header, since tarfile takes seconds to parse as many as the limit."""
+    if path.stat().st_size <= MAX_MEMBERS * tarfile.BLOCKSIZE:
+        return
+    count = 0
+    # The end of the archive, like any damage, has no size to read.
+    with path.open("rb", buffering=0) as file, suppress(ValueError):
+        while count <= MAX_MEMBERS:
+            header = file.read(tarfile.BLOCKSIZE)
+            size = abs(int(header[124:136].strip(b"\0 "), 8))
+            file.seek(size + -size % tarfile.BLOCKSIZE, os.SEEK_CUR)
+            count += header[156:157] not in (tarfile.XHDTYPE, tarfile.GNUTYPE_LONGNAME)
+    if count > MAX_MEMBERS:
+        raise InputError(f"{path} has more than {MAX_MEMBERS:,} members. Shard it further.")
 
 
 def _read_fields(
