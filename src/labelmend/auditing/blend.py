@@ -10,7 +10,7 @@ from labelmend.dataset import Floats, Ints
 from labelmend.ops.belief import Belief
 from labelmend.ops.posterior import Noise
 
-_OFFSET_SPREAD = 0.3
+_OFFSET_SPREAD = 0.6
 _WEIGHT_SPREAD = 10.0
 """The standard deviations of the normal priors on offsets, and on standardised weights."""
 

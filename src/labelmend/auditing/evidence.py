@@ -43,7 +43,7 @@ class Panel:
     prior: Floats
 
     def scores(self, features: Floats, voters: Indices, weights: Floats) -> list[Floats]:
-        """(rows, classes) for each kind, given each row's (rows, k) neighbours and their weights."""
+        """(rows, classes) for each kind, given the (rows, k) neighbours and their weights."""
         weights = weights / (weights.sum(1, keepdims=True) + 1e-30)
         starts = np.arange(len(voters) + 1, dtype=np.int32) * voters.shape[1]
         shape = len(voters), self.targets.shape[0]

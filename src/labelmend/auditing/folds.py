@@ -46,6 +46,7 @@ def assign_roles(dataset: Dataset, found: Survey) -> Roles:
     labelled = (targets != NONE) & (given != NONE)
     fair = labelled & ~too_few & ~dataset.trusted[order]
     fair = fair if fair.sum() >= _FEWEST_FAIR else labelled
+    # Each fold costs a pass over the rows, and many rows can spare a third.
     n_folds = 5 if labelled.sum() < 20_000 else 3
     fold = _deal(found.units, np.where(dataset.learnable[order], given, NONE), n_folds)
     anchored = dataset.verified[order] | too_few

@@ -7,14 +7,14 @@ import numpy as np
 from scipy import linalg, sparse
 
 from labelmend.auditing.folds import Roles
-from labelmend.dataset import NONE, Floats
+from labelmend.dataset import NONE, Floats, Ints
 from labelmend.ops.chunks import chunks
 
 _BATCH = 512
 _STEPS = 50, 300
 """The fewest and the most steps in one call of `Regressions.improve`; between them, one epoch."""
-_LEARNING_RATE = 0.025
-_PRIOR_VARIANCE = 5.0
+_LEARNING_RATE = 0.015
+_PRIOR_VARIANCE = 2.0
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Prototypes:
         self._shrinkage = 0.3 + 3 * width / known.sum()
 
     def moments(self, targets: sparse.csr_array) -> tuple[Floats, Floats]:
-        """Each fold's (classes,) weights and (classes, features) sums of (rows, classes) targets."""
+        """Each fold's (classes,) counts and (classes, features) sums, under soft targets."""
         roles, cells = self._roles, targets.tocoo()
         slot = roles.fold[cells.row] * roles.n_classes + cells.col
         shape = roles.n_folds * roles.n_classes, len(roles.fold)
@@ -75,11 +75,8 @@ class Prototypes:
         weight = linalg.cho_solve(factor, means.T, check_finite=False).T
         # The mean of few rows lies far out by chance, which would count against small classes.
         chance = (variances / (variances + ridge)).sum() / (counts + 1)
-        length = np.maximum((weight * means).sum(1) - _DEBIAS * chance, 0)
+        length = np.maximum((weight * means).sum(1) - chance, 0)
         return Linear.centred(weight, -0.5 * length)
-
-
-_DEBIAS = 1
 
 
 class Regressions:
@@ -104,6 +101,7 @@ class Regressions:
             self._random.permutation(self._rows) for _ in range(-(-steps * size // len(self._rows)))
         ]
         batches = np.concatenate(passes)[: steps * size].reshape(steps, size)
+        self._weight *= 0.5  # What was learned from the earlier, worse targets must fade.
         stacked = sparse.hstack(targets, format="csr")
         momentum, power = np.zeros_like(self._weight), np.zeros(len(self._weight), np.float32)
         for step, rows in enumerate(batches):
@@ -119,7 +117,7 @@ class Regressions:
         weight = np.split(self._weight, self._roles.n_folds)[fold] * self._scale
         return Linear.centred(weight[:, :-1], weight[:, -1] - np.log(prior))
 
-    def _gradient(self, rows: np.ndarray, targets: sparse.coo_array) -> Floats:
+    def _gradient(self, rows: Ints, targets: sparse.coo_array) -> Floats:
         roles = self._roles
         inputs = np.column_stack([self._features[rows], np.ones(len(rows), np.float32)])
         inputs *= self._scale

@@ -1,7 +1,7 @@
 """Rounds of learning from the labels as mended so far, and mending them again.
 
-Each fold has its own copy of the mended labels, made without that fold's labels. So no row's
-label comes back to it through the rows that it helped to mend, and held-out likelihood stays honest.
+Each fold has its own copy of the mended labels, made without that fold's labels. So no label comes
+back to its row through the rows that it helped to mend, and held-out likelihood stays honest.
 """
 
 from collections.abc import Iterator
@@ -10,32 +10,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from labelmend.auditing.blend import Blend
 from labelmend.auditing.evidence import ABSENT, Evidence, Panel, gather
 from labelmend.auditing.folds import Roles
 from labelmend.auditing.linear import Prototypes, Regressions
 from labelmend.auditing.survey import Survey
-from labelmend.auditing.weighing import (
-    Weighing,
-    decisive,
-    dependence,
-    fit_labels,
-    noise_of,
-    sharpness,
-)
+from labelmend.auditing.weighing import Weigher, Weighing
 from labelmend.dataset import NONE, Floats, Ints
-from labelmend.ops.belief import SHORTLIST, Belief, top_classes
+from labelmend.ops.belief import SHORTLIST, Belief
 from labelmend.ops.chunks import chunks
-from labelmend.ops.posterior import posterior, uniform_noise
+from labelmend.ops.posterior import posterior
 from labelmend.progress import progress
 
-_ROUNDS = 5
-_ROUNDS_WITHOUT_REGRESSION = 2
-"""A regression would learn people's mistakes from labels that are not yet mended."""
-_SAMPLE = 12_000
+_FEWEST_ROUNDS, _MOST_ROUNDS = 5, 10
+_SETTLED = 0.03
+"""Further rounds are made while each takes more than this share off the doubt."""
 _VERIFIED_VOTES = 4
-_HARD = 1
-DEBUG = None
 
 
 @dataclass(frozen=True)
@@ -50,14 +39,25 @@ class Mended:
 
 def mend(found: Survey, roles: Roles, pred_probs: Floats | None, seed: int) -> Mended:
     mender = _Mender(found, roles, pred_probs, seed)
-    with progress("Weighing the evidence", _ROUNDS) as advance:
-        state = mender.judge(None, regress=False)
-        for done in range(1, _ROUNDS):
+    with progress("Weighing the evidence", _FEWEST_ROUNDS) as advance:
+        # A regression would learn people's mistakes from labels that are not yet mended.
+        panels = mender.learn(regress=False)
+        evidence, favourites = mender.hear(panels)
+        given, weigh = roles.given[roles.fair], Weigher(found, roles, panels)
+        informative = any(_beats_chance(picks[roles.fair], given) for picks in favourites)
+        weighing = weigh(evidence, panels[0].prior)
+        for done in range(1, _MOST_ROUNDS):
             advance(1)
-            if state.informative:
-                mender.relabel(state)
-            state = mender.judge(state, regress=done >= _ROUNDS_WITHOUT_REGRESSION)
-    return state
+            if informative:
+                mender.relabel(panels, evidence, weighing)
+            del evidence
+            panels, doubt = mender.learn(regress=True), weighing.doubt
+            evidence = mender.hear(panels)[0]
+            weighing = weigh(evidence, panels[0].prior)
+            settled = done + 1 >= _FEWEST_ROUNDS and weighing.doubt > (1 - _SETTLED) * doubt - 1e-4
+            if settled or not informative:
+                break
+    return Mended(evidence, panels, weighing, informative)
 
 
 class _Mender:
@@ -69,10 +69,9 @@ class _Mender:
         self.votes[roles.anchored[found.neighbours.rows]] *= _VERIFIED_VOTES
         self.targets = [self._as_targets(None)] * roles.n_folds
         self.present = self.targets[0].sum(0) > 0
-        self.sample = roles.fair[:_SAMPLE]
 
-    def judge(self, last: Mended | None, *, regress: bool) -> Mended:
-        """Fit each fold's models to its targets, and weigh what they say of that fold."""
+    def learn(self, *, regress: bool) -> list[Panel]:
+        """Fit each fold's models to its copy of the labels."""
         roles = self.roles
         counts = sum(targets.sum(0) for targets in self.targets) / roles.n_folds
         prior = np.where(self.present, (counts + 1) / (counts + self.present).sum(), ABSENT)
@@ -85,25 +84,12 @@ class _Mender:
             linear = [self.prototypes.fit(self.moments[fold], {fold})]
             linear += [self.regressions.without(fold, prior)] if regress else []
             panels.append(Panel(linear, targets, prior))
-        evidence, favourites = self._hear(panels)
-        informative = (
-            last.informative
-            if last
-            else any(
-                _beats_chance(picks[roles.fair], roles.given[roles.fair]) for picks in favourites
-            )
-        )
-        weighing = self._weigh(evidence, favourites[0], panels, last)
-        state = Mended(evidence, panels, weighing, informative)
-        if DEBUG:
-            DEBUG(self, state)
-        return state
+        return panels
 
-    def relabel(self, state: Mended) -> None:
+    def relabel(self, panels: list[Panel], heard: Evidence, weighing: Weighing) -> None:
         """Mend each fold's copy of the labels. Prototypes leave out the row's fold as well."""
-        roles, weighing = self.roles, state.weighing
-        classes = state.evidence.classes
-        for fold, panel in enumerate(state.panels):
+        roles, classes = self.roles, heard.classes
+        for fold, panel in enumerate(panels):
             truth = np.empty(classes.shape, np.float32)
             for other in range(roles.n_folds):
                 if other != fold:
@@ -111,14 +97,14 @@ class _Mender:
                     inner = replace(panel, linear=[prototypes, *panel.linear[1:]])
                 for rows in self._batches(other):
                     if other == fold:
-                        evidence = state.evidence[rows]
+                        evidence = heard[rows]
                     else:
                         evidence = gather(self._scores(inner, rows, hidden=fold), classes[rows])
-                    belief = weighing.decisive(evidence)
+                    belief = weighing.teaching(evidence)
                     truth[rows] = posterior(belief, roles.given[rows], weighing.noise).probabilities
             self.targets[fold] = self._as_targets(Belief(classes, truth))
 
-    def _hear(self, panels: list[Panel]) -> tuple[Evidence, Ints]:
+    def hear(self, panels: list[Panel]) -> tuple[Evidence, Ints]:
         """The evidence on each row's shortlist, and (kinds, rows) each kind's favourite class."""
         roles = self.roles
         kinds = len(panels[0].linear) + 1 + (self.pred_probs is not None)
@@ -132,46 +118,6 @@ class _Mender:
                 heard.scores[:, rows] = gather(scores, classes).scores
                 favourites[:, rows] = [kind.argmax(1) for kind in scores]
         return heard, favourites
-
-    def _weigh(
-        self, evidence: Evidence, nearest: Ints, panels: list[Panel], last: Mended | None
-    ) -> Weighing:
-        roles, sample, prior = self.roles, self.sample, panels[0].prior
-        seen, given = evidence[sample], roles.given[sample]
-        offset = last.weighing.likeliest.offset if last else np.zeros(roles.n_classes)
-        if last and len(last.weighing.likeliest.weights) == len(seen.scores):
-            blend = replace(last.weighing.likeliest, prior=prior)
-        else:
-            blend = Blend(3 / len(seen.scores) / seen.spread(), prior, offset)
-        noise = (
-            last.weighing.noise
-            if last
-            else noise_of(blend.sharpened(2)(seen), given, len(prior), None)
-        )
-        blend, noise = fit_labels(seen, given, blend, noise)
-
-        close = self.found.neighbours.rows[sample, :3]
-        best = blend(evidence).best()[0]
-        crossing = min((picks[close] != picks[sample, None]).mean() for picks in (best, nearest))
-        gaussian = Blend(np.eye(len(blend.weights))[0], prior, np.zeros(len(prior)))
-        overlap = max(crossing, 1 - gaussian(seen).best()[1].mean())
-        factor = sharpness(blend, seen, overlap)
-        calibrated = blend.sharpened(factor)
-        noise = noise_of(
-            calibrated(evidence[roles.fair]), roles.given[roles.fair], len(prior), noise
-        )
-        if last is None:
-            self.first = [panel.linear[0] for panel in panels]
-        wide = roles.fair[:50_000]
-        leaning = dependence(
-            calibrated(evidence[wide]),
-            roles.given[wide],
-            self.found.features[wide],
-            self.first,
-            roles.fold[wide],
-        )
-        self.info = overlap, 1 - blend(seen).best()[1].mean(), factor, leaning
-        return Weighing(blend, calibrated, decisive(blend, seen, factor, leaning), noise)
 
     def _batches(self, fold: int) -> Iterator[Ints]:
         rows = np.flatnonzero(self.roles.fold == fold)

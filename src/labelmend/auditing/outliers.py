@@ -11,7 +11,7 @@ _FEWEST_ROWS = 50
 
 
 def find_outliers(features: Floats, labels: Ints, neighbours: Neighbours) -> Mask:
-    """Rows unlike every class, unless neighbours of one label make them a rare kind of it.
+    """Rows unlike every class that stand alone, or huddle with others of all sorts of labels.
 
     Each measure is in robust standard deviations from the labelled rows' median.
 
@@ -21,13 +21,17 @@ def find_outliers(features: Floats, labels: Ints, neighbours: Neighbours) -> Mas
     known = (labels != NONE) & np.isfinite(neighbours.distances[:, -1])
     if known.sum() < _FEWEST_ROWS:
         return np.zeros(len(labels), bool)
-    lonely = _deviations(np.minimum(neighbours.distances[:, :3], 2).mean(1), known)
+    # Cosines crowd together near zero, where unrelated images lie; their logarithm spreads them.
+    closeness = np.maximum(1 - neighbours.distances[:, :3], 0.01).mean(1)
+    lonely = _deviations(-np.log(closeness), known)
     unlike = _deviations(-_likeness(features, labels), known)
     agreement = _agreement(labels[neighbours.rows])
     chance = np.square(np.bincount(labels[known]) / known.sum()).sum()
-    mixed = agreement - chance < 0.2 * (np.median(agreement[known]) - chance)
-    stranded = (lonely > 2) & (unlike > 2) & (lonely + unlike > 7)
-    return stranded | ((lonely > 5) & (unlike > 0)) | (mixed & (unlike > 3.5))
+    usual = np.median(agreement[known]) - chance
+    mixed = (agreement - chance < 0.2 * usual) & (usual > 0.1)
+    stranded = (lonely > 3.6) & (unlike > 1.3)
+    junk_cluster = mixed & (unlike > 1.9) & (lonely < -0.5)
+    return stranded | junk_cluster
 
 
 def _likeness(features: Floats, labels: Ints) -> Floats:

@@ -1,31 +1,29 @@
-"""How far to trust the images against the labels.
+"""How far to trust each kind of evidence, and the images against the labels.
 
 The blend that best predicts the labels is right if mistakes do not depend on the image. People's
 do: they err where an image looks like another class, so that blend takes their mistakes for
-overlap between the classes. Two signs that need no true label correct for this.
+overlap between the classes. It is corrected as far as the data shows this to be so.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
-from scipy.optimize import brentq
 
 from labelmend.auditing.blend import Blend, fit_blend
-from labelmend.auditing.evidence import Evidence
-from labelmend.auditing.linear import Linear
+from labelmend.auditing.dependence import excess_doubt, leaning
+from labelmend.auditing.evidence import Evidence, Panel
+from labelmend.auditing.folds import Roles
+from labelmend.auditing.survey import Survey
 from labelmend.dataset import Floats, Ints
 from labelmend.ops.belief import Belief
 from labelmend.ops.posterior import Noise, estimate_noise
 
-_SURE_SHARE = 0.4
-_PW = 6
-_TM = 1.5
-_EQ = 0.7
-_SP = 1
-_DZ = 1.3
-_D0 = 0.3
-_ITS = 2
+_ROWS_FOR_BLEND = 12_000
+_ROWS_FOR_LEANING = 50_000
+_ROWS_FOR_NOISE = 250_000
+_EVENING = 0.7
+_DECISIVENESS = 1.5
+_HEAVY_NOISE = 0.1, 0.3
 
 
 @dataclass(frozen=True)
@@ -36,78 +34,83 @@ class Weighing:
     """Predicts the true class from the image alone."""
     decisive: Blend
     """The one to join with a label. Sharper, as far as labels are poor where images are hard."""
+    teaching: Blend
+    """The one that mends labels to learn from. If most are right, it leaves them more say."""
     noise: Noise
+    doubt: float
+    """The error that the likeliest blend expects of itself."""
+
+
+class Weigher:
+    """Weighs each round's evidence, going on from where the last round ended."""
+
+    def __init__(self, found: Survey, roles: Roles, first: list[Panel]) -> None:
+        self._found, self._roles = found, roles
+        self._sample = roles.fair[:_ROWS_FOR_BLEND]
+        # Learned from the labels as they came, these know best where the mistakes lean.
+        self._unmended = [panel.linear[0] for panel in first]
+        self._last: Weighing | None = None
+
+    def __call__(self, evidence: Evidence, prior: Floats) -> Weighing:
+        roles, seen = self._roles, evidence[self._sample]
+        blend, noise = self._likeliest(seen, prior)
+        factor, clear = excess_doubt(blend, seen, self._overlap(blend, evidence))
+        rows = roles.fair[:_ROWS_FOR_LEANING]
+        sharp = blend.sharpened(factor)(evidence[rows])
+        lean = leaning(sharp, rows, self._found.features, roles, self._unmended)
+        factor **= max(clear, lean)
+        calibrated, rows = blend.sharpened(factor), roles.fair[:_ROWS_FOR_NOISE]
+        noise = noise_of(calibrated(evidence[rows]), roles.given[rows], len(prior), noise)
+        evened = _evened(calibrated, seen, max(lean, 1 - 1 / factor))
+        decisive = evened.sharpened(1 + _DECISIVENESS * lean)
+        heavy = float(np.interp(noise.rate @ prior, _HEAVY_NOISE, (0, 1)))
+        teaching = evened.sharpened(1 + _DECISIVENESS * lean * heavy)
+        self._last = Weighing(blend, calibrated, decisive, teaching, noise, _doubt(blend(seen)))
+        return self._last
+
+    def _likeliest(self, seen: Evidence, prior: Floats) -> tuple[Blend, Noise]:
+        given, last, kinds = self._roles.given[self._sample], self._last, len(seen.scores)
+        blend = Blend(3 / kinds / seen.spread(), prior, np.zeros(len(prior)))
+        if last is None:
+            # From a soft start, the fit settles where overlap explains all and there is no noise.
+            noise = noise_of(blend.sharpened(2)(seen), given, len(prior), None)
+        else:
+            noise, blend = last.noise, replace(blend, offset=last.likeliest.offset)
+            if len(last.likeliest.weights) == kinds:
+                blend = replace(blend, weights=last.likeliest.weights)
+        for _ in range(2):
+            blend, noise = fit_blend(seen, given, noise, blend)
+            noise = noise_of(blend(seen), given, len(prior), noise)
+        return blend, noise
+
+    def _overlap(self, blend: Blend, evidence: Evidence) -> float:
+        """How often close neighbours are classed apart, or the Gaussians' own error if larger."""
+        gaussian = Blend(np.eye(len(blend.weights))[0], blend.prior, np.zeros(len(blend.prior)))
+        close = self._found.neighbours.rows[self._sample, :3]
+        own, theirs = evidence[self._sample], evidence[close.ravel()]
+        apart = min(
+            np.mean(model(own).best()[0] != model(theirs).best()[0].reshape(close.shape).T)
+            for model in (blend, gaussian)
+        )
+        return max(float(apart), _doubt(gaussian(own)))
 
 
 def noise_of(
     belief: Belief, given: Ints, n_classes: int, start: Noise | None, steps: int = 4
 ) -> Noise:
     """Estimate the noise mostly from sure rows, where overlap cannot be mistaken for it."""
-    weights = belief.best()[1] ** _PW
-    weights /= weights.max()
+    confidence = belief.best()[1]
+    weights = (confidence / confidence.max()) ** 3
     return estimate_noise(belief, given, n_classes, start=start, steps=steps, weights=weights)
 
 
-def fit_labels(evidence: Evidence, given: Ints, blend: Blend, noise: Noise) -> tuple[Blend, Noise]:
-    """The blend and the noise under which the labels are likeliest, from a start near them."""
-    for _ in range(_ITS):
-        blend, noise = fit_blend(evidence, given, noise, blend)
-        noise = noise_of(blend(evidence), given, len(blend.prior), noise)
-    return blend, noise
-
-
-def sharpness(blend: Blend, evidence: Evidence, overlap: float) -> float:
-    """The factor that brings the blend's expected error down to the overlap that the images show.
-
-    The overlap is a rough figure, so only a clear excess counts.
-    """
-
-    def excess(log_factor: float) -> float:
-        doubt = 1 - blend.sharpened(np.exp(log_factor))(evidence).best()[1].mean()
-        return float(doubt) / max(overlap, 1e-4) - 1
-
-    clear = np.clip((excess(0) + 1 - _DZ) / 0.5, 0, 1)
-    if not clear:
-        return 1.0
-    most = np.log(10)
-    return float(np.exp(clear * (most if excess(most) > 0 else brentq(excess, 0, most, xtol=0.02))))
-
-
-def dependence(
-    belief: Belief, given: Ints, features: Floats, models: list[Linear], fold: Ints
-) -> float:
-    """From 0 to 1: how clearly wrong labels name a class that their image leans toward.
-
-    It is measured on sure rows, against the other sure rows of their class, so that a confusion
-    which ignores the image, however lopsided, gives zero.
-    """
-    best, confidence = belief.best()
-    sure = np.flatnonzero(confidence >= np.quantile(confidence, 1 - _SURE_SHARE))
-    wrong = given[sure] != best[sure]
-    if wrong.sum() < 2:
-        return 0.0
-    own, weights = best[sure], np.stack([model.weight for model in models])
-    members = sparse.csr_array((np.ones(len(sure), np.float32), (own, np.arange(len(sure)))))
-    residual = features[sure] - (members @ features[sure])[own] / members.sum(1)[own, None]
-
-    def lean(labels: Ints) -> Floats:
-        toward = weights[fold[sure], labels] - weights[fold[sure], own]
-        return np.einsum("ij,ij->i", residual, toward)[labels != own]
-
-    others = (own + 1 + np.arange(len(sure)) % (weights.shape[1] - 1)) % weights.shape[1]
-    effect = lean(given[sure]).sum() / (wrong.sum() + 10) / (lean(others).std() + 1e-9)
-    # Right labels on misjudged images lean too, and far more; and a few rows lean by chance.
-    misjudged = 1 - confidence[sure].mean()
-    effect -= 4 * misjudged / wrong.mean() + wrong.sum() ** -0.5
-    # If sure rows are hardly ever wrong, the disagreement elsewhere is overlap.
-    noisy = 5 * (wrong.mean() - misjudged) / (given != best).mean() - 0.25
-    return float(np.clip(effect / _D0, 0, 1) * np.clip(noisy, 0, 1))
-
-
-def decisive(blend: Blend, evidence: Evidence, factor: float, leaning: float) -> Blend:
-    """Sharpen, and even out weights and offsets that were fitted to image-dependent mistakes."""
-    distrust, spread = max(leaning, 1 - 1 / factor), evidence.spread()
+def _evened(blend: Blend, evidence: Evidence, distrust: float) -> Blend:
+    """Even out the weights, and drop the offsets, as far as they fit people's mistakes."""
+    spread = evidence.spread()
     even = (blend.weights * spread).mean() / spread
-    weights = blend.weights + _EQ * distrust * (even - blend.weights)
-    evened = replace(blend, weights=weights, offset=(1 - distrust) * blend.offset)
-    return evened.sharpened(factor**_SP * (1 + _TM * leaning))
+    weights = blend.weights + _EVENING * distrust * (even - blend.weights)
+    return replace(blend, weights=weights, offset=(1 - distrust) * blend.offset)
+
+
+def _doubt(belief: Belief) -> float:
+    return 1 - float(belief.best()[1].mean())

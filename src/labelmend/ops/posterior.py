@@ -120,6 +120,11 @@ def _shrink(true: Ints, label: Ints, counts: Floats, own: Floats, n_classes: int
         for s in _STRENGTHS
     ]
     strength = _STRENGTHS[np.argmax(fit)]
+    # A class goes by the label that it gets most often. Without this limit, weak evidence lets a
+    # rare label claim rows of a large class.
+    likeliest = np.zeros(n_classes)
+    np.maximum.at(likeliest, true, others)
+    rate = np.minimum(rate, 1 / (1 + (likeliest + strength * attraction) / (total + strength)))
     unit = rate / (total + strength)
     habits = sparse.csr_array((others * unit[true], (true, label)), shape=(n_classes, n_classes))
     return Noise(rate, habits, strength * unit, attraction)
