@@ -69,10 +69,4 @@ def _run(words, cache, file_size_limit, output):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for stream in (1, 2):
         os.dup2(output.fileno(), stream)
-
-    def announce_and_run(run=cli.main):
-        output.send("started")
-        run()
-
-    cli.main = announce_and_run
-    launch.main()
+    launch.run(lambda: (output.send("started"), cli.main()))

@@ -68,7 +68,7 @@ def job(request, tmp_path_factory):
 
 
 def content(folder):
-    """Every file of a run, hidden ones too, less what depends on the clock or the folder's place."""
+    """Every file of a run, hidden ones too, less what depends on the time or the place."""
     files = {
         str(path.relative_to(folder)): path.read_bytes()
         for path in folder.rglob("*")
@@ -180,12 +180,12 @@ def test_a_second_process_is_refused_the_run_folder_and_shares_the_cache(job, tm
 
 # Each is a moment at which a plain KeyboardInterrupt is printed, dropped or becomes another error.
 MOMENTS = {
-    "the first import": "on_import('typer')",
-    "an extension's import": "on_import('numpy._core._multiarray_umath')",
-    "a finalizer": "command(lambda: (weakref.finalize(set(), ctrl_c), print('went on')))",
-    "a library's handler": "command(converting)",
-    "the clean-up after the first": "command(twice)",
-    "the exit": "atexit.register(ctrl_c); command(lambda: None)",
+    "the first import": "on_import('typer'); launch.main()",
+    "an extension's import": "on_import('datetime'); launch.run(lambda: __import__('numpy'))",
+    "a finalizer": "launch.run(lambda: (weakref.finalize(set(), ctrl_c), print('went on')))",
+    "a library's handler": "launch.run(converting)",
+    "the clean-up after the first": "launch.run(twice)",
+    "the exit": "atexit.register(ctrl_c); launch.run(lambda: None)",
 }
 PROGRAM = """
 import atexit, signal, sys, weakref
@@ -196,10 +196,6 @@ def ctrl_c():
 
 def on_import(name):
     sys.addaudithook(lambda event, about: event == "import" and about[0] == name and ctrl_c())
-
-def command(work):
-    from labelmend import cli
-    cli.main = work
 
 def converting():
     try:
@@ -217,13 +213,11 @@ def twice():
             print("went on")
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-{}
-launch.main()
 """
 
 
 @pytest.mark.parametrize("moment", MOMENTS)
-def test_ctrl_c_is_quiet_during(moment, tmp_path):
-    words = [sys.executable, "-uc", PROGRAM.format(MOMENTS[moment]), "demo"]
-    done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, timeout=200)
+def test_ctrl_c_is_quiet_during(moment):
+    words = [sys.executable, "-uc", PROGRAM + MOMENTS[moment]]
+    done = subprocess.run(words, capture_output=True, text=True, timeout=200)
     assert (done.returncode, done.stdout, done.stderr) == (130, "", "")

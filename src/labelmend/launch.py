@@ -1,8 +1,11 @@
 """The program's entry point, which takes charge of Ctrl-C before it imports anything slow."""
 
+import gc
 import os
 import signal
 import sys
+from collections.abc import Callable
+from importlib import import_module
 from types import FrameType
 from typing import NoReturn
 
@@ -11,14 +14,18 @@ _SHOW_CURSOR = b"\x1b[?25h"
 
 
 def main() -> None:
-    """Run the command line. Ctrl-C ends it with status 130 and no traceback, at any moment."""
+    run(lambda: import_module("labelmend.cli").main())
+
+
+def run(program: Callable[[], object]) -> None:
+    """Run a whole program. Ctrl-C ends it with status 130 and no traceback, at any moment."""
     handled = signal.getsignal(signal.SIGINT) is signal.default_int_handler  # Not so under nohup.
     try:
         if handled:
             signal.signal(signal.SIGINT, _unwind)
-        from labelmend import cli
-
-        cli.main()
+        # Full collections would walk the objects of torch and timm again and again as they load.
+        gc.set_threshold(*gc.get_threshold()[:2], 1000)
+        program()
     except BaseException:
         # Libraries turn a KeyboardInterrupt into errors of their own.
         if signal.getsignal(signal.SIGINT) is _stop:
@@ -27,6 +34,7 @@ def main() -> None:
     finally:
         if handled:
             signal.signal(signal.SIGINT, _stop)
+        gc.freeze()  # Collecting them at exit takes over a second, and frees nothing that matters.
 
 
 def _unwind(number: int, frame: FrameType | None) -> NoReturn:

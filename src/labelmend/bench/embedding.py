@@ -12,14 +12,12 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import torch
-from PIL.Image import Image
 from sklearn.metrics.pairwise import paired_cosine_distances
 from torchvision import transforms
 
 from labelmend.auditing.judge import judge
-from labelmend.data.noise import symmetric
-from labelmend.data.read import read_dataset
-from labelmend.dataset import NONE, Dataset, Floats, Images, Ints
+from labelmend.bench.sample import draw
+from labelmend.dataset import Dataset, Floats, Images, Ints
 from labelmend.embedding.embed import embed
 from labelmend.embedding.supplied import read_embeddings
 from labelmend.findings import Verdict
@@ -27,12 +25,11 @@ from labelmend.models.devices import resolve_device
 from labelmend.models.encoders import Encoder, build_encoder
 
 PLAIN = "plain timm, float32"
-INJECTED_NOISE = 0.4
 
 
 def speed(data: Path, encoder: str, rows: int, *, seed: int, device: str) -> pd.DataFrame:
     """Images a second, from files to vectors. Ours includes hashing, set-up and the cache."""
-    images = _sample(read_dataset(data), rows, seed)[1]
+    images = draw(data, rows, seed=seed).images
     default, fast = build_encoder(encoder), build_encoder(encoder, fast=True)
     for row in range(len(images)):
         images.digest(row)  # No path should be the one that waits for the disk.
@@ -57,28 +54,12 @@ def accuracy(
 ) -> pd.DataFrame:
     """The share of labels that the audit leaves wrong on each path's embeddings.
 
-    With no `truth_column`, the data's labels count as true, and symmetric noise is injected.
     `reference` holds float32 embeddings of all rows, which spares the plain loop.
     """
-    dataset = read_dataset(data)
-    chosen, images = _sample(dataset, rows, seed)
-    given = true = dataset.labels[chosen]
-    if truth_column is None:
-        given = symmetric(true, INJECTED_NOISE, len(dataset.classes), seed=seed)
-    else:
-        truth = read_dataset(data, label_column=truth_column, need_images=False)
-        true = pd.Index(dataset.classes).get_indexer(truth.classes)[truth.labels[chosen]]
-    noisy = Dataset(
-        ids=chosen,
-        labels=given,
-        classes=dataset.classes,
-        splits=np.full(len(chosen), "train"),
-        trusted=np.zeros(len(chosen), bool),
-        groups=None if dataset.groups is None else dataset.groups[chosen],
-    )
+    noisy, images, true, whole = draw(data, rows, seed=seed, truth_column=truth_column)
     default, fast = build_encoder(encoder), build_encoder(encoder, fast=True)
     vectors = {
-        PLAIN: read_embeddings(reference, dataset)[chosen]
+        PLAIN: read_embeddings(reference, whole)[noisy.ids]
         if reference
         else plain_loop(images, default, device),
         "default": embed(images, default, device=device).vectors,
@@ -116,8 +97,8 @@ def _figures(
     ).judgement
     mended = np.where(found.verdict == Verdict.WRONG, found.suggested, noisy.labels)
     return {
-        "% wrong before": round(100 * np.mean(noisy.labels != true), 2),
-        "% wrong after": round(100 * np.mean(mended != true), 2),
+        "% wrong before": round(100 * np.mean(noisy.labels != true, where=noisy.learnable), 2),
+        "% wrong after": round(100 * np.mean(mended != true, where=noisy.learnable), 2),
         "cosine to float32": round(1 - paired_cosine_distances(vectors, reference).mean(), 4),
     }
 
@@ -126,27 +107,3 @@ def _seconds(work: Callable[[], Any]) -> float:
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
-
-
-def _sample(dataset: Dataset, rows: int, seed: int) -> tuple[Ints, Images]:
-    assert dataset.images is not None
-    labelled = np.flatnonzero(dataset.labels != NONE)
-    chosen = np.sort(np.random.default_rng(seed).permutation(labelled)[:rows])
-    return chosen, _Chosen(dataset.images, chosen.tolist())
-
-
-class _Chosen(Images):
-    def __init__(self, images: Images, rows: list[int]) -> None:
-        self.images, self.rows = images, rows
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def open(self, row: int, at_least: int | None = None) -> Image:
-        return self.images.open(self.rows[row], at_least)
-
-    def digest(self, row: int) -> bytes:
-        return self.images.digest(self.rows[row])
-
-    def encoded(self, row: int) -> tuple[bytes, str]:
-        return self.images.encoded(self.rows[row])

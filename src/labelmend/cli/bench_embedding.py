@@ -8,15 +8,17 @@ from typer import Option, echo
 from labelmend.cli import options
 from labelmend.cli.audit import EncoderName
 
+TruthColumn = Annotated[
+    str | None, Option(help="The table's true labels. Default: inject 40% noise.")
+]
+
 
 def embedding(
     data: options.Data,
     encoder: EncoderName = None,
     timed: Annotated[int, Option(min=0, help="How many images to time.")] = 256,
     judged: Annotated[int, Option(min=0, help="How many images to audit.")] = 2000,
-    truth_column: Annotated[
-        str | None, Option(help="The table's true labels. Default: inject 40% noise.")
-    ] = None,
+    truth_column: TruthColumn = None,
     reference: Annotated[
         Path | None, Option(metavar="FILE.npy", help="Float32 embeddings made earlier.")
     ] = None,
