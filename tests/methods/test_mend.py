@@ -2,12 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from toy import blobs, fitted
+from toy import blobs, fitted, training
 
 import labelmend
 from labelmend.dataset import NONE
 from labelmend.engine.outcome import final_opinion
-from labelmend.methods.mend import Mend, MendOptions, hold_out, make_targets, select
+from labelmend.methods.mend import Mend, hold_out, select, sharpen
 from labelmend.ops.belief import Belief
 
 
@@ -21,13 +21,15 @@ def test_labels_that_stand_are_kept_and_each_class_admits_its_surest_relabels():
     assert select(rows, np.zeros(5), 1.0, 0.8).tolist() == [True, True, True, True, False]
 
 
-def test_targets_are_sharpened_and_small_classes_weigh_more():
-    kept = np.array([True, False])
-    targets = make_targets(belief([0.75, 0.25, 0], [0, 0, 1]), kept, MendOptions(rebalance=0))
-    np.testing.assert_allclose(targets, [[0.9, 0.1, 0], [0, 0, 0]])
-    rows = belief(*[[1, 0, 0]] * 7, [0, 1, 0])
-    weights = make_targets(rows, np.ones(8, bool), MendOptions(rebalance=0.5)).sum(1)
-    assert weights[[0, 7]].tolist() == [1, 2]
+def test_sharpening():
+    np.testing.assert_allclose(sharpen(np.array([[0.75, 0.25], [0, 0]]), 2), [[0.9, 0.1], [0, 0]])
+
+
+def test_small_classes_and_trusted_rows_weigh_more(monkeypatch):
+    monkeypatch.setattr(Mend, "starts_from_audit", False)
+    labels, trusted = np.repeat([0, 1], [13, 3]), np.arange(16) == 0
+    run = training("mend", rows=16, labels=labels, trusted=trusted, frozen=True, rebalance=0.5)
+    assert run.engine.method.targets(torch.tensor([0, 1, 15])).sum(1).tolist() == [3, 1, 2]
 
 
 def test_the_held_out_rows_spare_small_classes_and_are_capped():

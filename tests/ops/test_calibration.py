@@ -18,3 +18,13 @@ def test_it_undoes_a_known_distortion_through_the_noise(distortion, rate):
     assert calibration.sharpness * distortion == pytest.approx(1, abs=0.15)
     assert calibration.shift[3] - calibration.shift[0] == pytest.approx(2, abs=0.5)
     assert noise.rate.mean() == pytest.approx(rate, abs=0.03)
+
+
+def test_listing_each_rows_label_among_many_classes_does_not_soften_it():
+    random = np.random.default_rng(0)
+    logits = random.normal(0, 5, (8000, 100))
+    given = symmetric((logits + random.gumbel(size=logits.shape)).argmax(1), 0.4, 100)
+    belief = shortlist(softmax(logits, axis=1), given)
+    calibration, noise = calibrate_with_noise(belief, given, np.zeros(8000, bool), 100)
+    assert calibration.sharpness == pytest.approx(1, abs=0.15)
+    assert noise.rate.mean() == pytest.approx(0.4, abs=0.03)

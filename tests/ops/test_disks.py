@@ -57,7 +57,6 @@ def test_eq_3(d, r, temperature):
     assert weight.item() == pytest.approx(expected, abs=1e-4)
 
 
-def test_the_margin_counts_other_classes_disks_only():
-    distances, radius = torch.tensor([[0.0, 2.5, 9.0]]), torch.tensor([2.0, 3.0, 4.0])
-    own = torch.tensor([[1.0, 0, 0]])
-    assert disks.intrusion(distances, radius, own, 1.0).item() == (3 + 1 - 2.5) / 2
+def test_the_margin_is_a_hinge_outside_each_disk():
+    distances, radius = torch.tensor([[2.5, 9.0]]), torch.tensor([[3.0, 4.0]])
+    assert disks.intrusion(distances, radius, 1.0).item() == (3 + 1 - 2.5) / 2

@@ -15,7 +15,7 @@ from labelmend.ops.disks import class_means
 
 class LcCpcOptions(PrototypicalOptions):
     low_threshold: float | None = Field(None, ge=0, le=1)
-    """By default chance level, 1 / K, which is the paper's value for symmetric noise on CIFAR-10."""
+    """By default chance level, 1 / K: the paper's value for symmetric noise on CIFAR-10."""
     high_threshold: float = Field(0.9, ge=0, le=1)
     prototypes: Literal["learned", "class-mean"] = "learned"
     correction: bool = True

@@ -1,7 +1,5 @@
 """The default recipe: LC-CPC's classifier, with the audit's label posterior for its targets."""
 
-from collections.abc import Callable
-
 import numpy as np
 import pandas as pd
 import torch
@@ -13,7 +11,7 @@ from labelmend.methods.base import Scan, Task, share
 from labelmend.methods.prototypical import Prototypical, PrototypicalOptions, target_loss
 from labelmend.ops.belief import SHORTLIST, Belief, concatenate, shortlist, to_numpy
 from labelmend.ops.calibration import calibrate_with_noise, fit_calibration
-from labelmend.ops.posterior import estimate_noise, posterior
+from labelmend.ops.posterior import Noise, estimate_noise, posterior
 
 _ROWS_AT_ONCE = 8192
 _MOST_HELD_OUT = 1000
@@ -29,6 +27,8 @@ class MendOptions(PrototypicalOptions):
     """Targets are the posterior to this power."""
     rebalance: float = Field(0.25, ge=0, le=1)
     """A class is weighted by its size to the minus this power."""
+    trusted_weight: float = Field(3.0, gt=0)
+    """Trusted rows alone include the hard cases that selection by confidence leaves out."""
     audit_share: float = Field(0.5, ge=0, le=1)
     """The starting audit's part in the posterior; the network has the rest."""
     held_out: float = Field(0.04, ge=0, le=0.5)
@@ -56,10 +56,11 @@ class Mend(Prototypical):
         self.classes = nn.Buffer(torch.zeros(belief.classes.shape, dtype=torch.long))
         self.posterior = nn.Buffer(torch.zeros(belief.classes.shape))
         self.weights = nn.Buffer(torch.zeros(belief.classes.shape))
+        self.class_weights = nn.Buffer(torch.ones(task.classes))
         self._adopt(belief, admitted=1)
 
     def targets(self, rows: Tensor) -> Tensor:
-        return self._spread(self.weights, rows)
+        return self._spread(self.weights, rows) * self.class_weights
 
     def supervised(self, mixed: Tensor, strong: Tensor, targets: Tensor) -> Tensor:
         return mixed + target_loss(self.linear(strong), targets)
@@ -70,12 +71,15 @@ class Mend(Prototypical):
         if epoch >= warmup:
             done = (epoch - warmup) / (self.task.epochs - warmup)
             admitted = 1 if self.task.start else first + (1 - first) * done
-            self._adopt(self._infer(scan()), admitted)
+            self._adopt(self._infer(scan())[0], admitted)
 
     def finish(self, scan: Scan) -> None:
         features = scan()
-        self._adopt(self._infer(features), admitted=1)
-        self._calibrate_head(features)
+        # Weighting a class in the loss has multiplied its odds by as much.
+        self.linear.bias.sub_(self.class_weights.log())
+        belief, noise = self._infer(features)
+        self._adopt(belief, admitted=1)
+        self._calibrate_head(features, noise)
 
     def judge(self, features: Tensor, labels: Tensor, rows: Tensor | None) -> tuple[Tensor, Tensor]:
         if rows is not None:
@@ -97,24 +101,24 @@ class Mend(Prototypical):
         kept = self.labels != NONE
         return {"kept": share(kept), "relabelled": share(kept & (self.labels != self.given))}
 
-    def _infer(self, features: Tensor) -> Belief:
+    def _infer(self, features: Tensor) -> tuple[Belief, Noise]:
         """The posterior over each row's true class, from both heads and the given label."""
-        belief = self._belief(self.both_heads, features)
+        belief = self._belief(features)
         calibration, noise = calibrate_with_noise(
             belief, self._given, self._trusted, self.task.classes
         )
         own = posterior(calibration(belief), self._given, noise)
         if self.task.start is None:
-            return own
+            return own, noise
         audit, part = self.task.start.posterior.probabilities, self.options.audit_share
-        return Belief(own.classes, part * audit + (1 - part) * own.probabilities)
+        return Belief(own.classes, part * audit + (1 - part) * own.probabilities), noise
 
-    def _belief(self, predict: Callable[[Tensor], Tensor], features: Tensor) -> Belief:
+    def _belief(self, features: Tensor) -> Belief:
         """Probabilities for each row's likeliest classes; after an audit, for those it listed."""
         parts = []
         for first in range(0, len(features), _ROWS_AT_ONCE):
             rows = slice(first, first + _ROWS_AT_ONCE)
-            probabilities = predict(features[rows])
+            probabilities = self.both_heads(features[rows])
             if self.task.start is None:
                 parts.append(shortlist(probabilities, self._given[rows]))
             else:
@@ -127,28 +131,21 @@ class Mend(Prototypical):
         probabilities = np.where(self._trusted[:, None], certain, belief.probabilities)
         belief = Belief(belief.classes, probabilities)
         kept = select(belief, self._given, admitted, self.options.relabel_confidence)
-        weights = make_targets(belief, kept & ~self._held_out, self.options)
+        importance = np.where(self._trusted, self.options.trusted_weight, kept & ~self._held_out)
+        weights = importance[:, None] * sharpen(probabilities, self.options.sharpness)
+        sizes = 1 + np.bincount(belief.classes.ravel(), weights.ravel(), self.task.classes)
+        self.class_weights.copy_(torch.from_numpy(sizes.max() / sizes) ** self.options.rebalance)
         self.classes.copy_(torch.from_numpy(belief.classes))
         self.posterior.copy_(torch.from_numpy(probabilities))
         self.weights.copy_(torch.from_numpy(weights))
 
-    def _calibrate_head(self, features: Tensor) -> None:
-        """Class shifts come from all rows; sharpness from those that the network has not fitted."""
-        belief = self._belief(lambda part: self.linear(part).softmax(1), features)
-        given, trusted, held, classes = (
-            self._given,
-            self._trusted,
-            self._held_out,
-            self.task.classes,
-        )
-        calibration, noise = calibrate_with_noise(belief, given, trusted, classes)
-        unseen = calibration(belief[held])
-        sharpness, _ = fit_calibration(
-            unseen, given[held], trusted[held], noise, sharpness_only=True
-        )
-        self.linear.weight.mul_(sharpness * calibration.sharpness)
-        self.linear.bias.mul_(calibration.sharpness).add_(features.new_tensor(calibration.shift))
-        self.linear.bias.mul_(sharpness)
+    def _calibrate_head(self, features: Tensor, noise: Noise) -> None:
+        """Scale the logits to suit the held-out rows. Those trained on would flatter them."""
+        held, given = self._held_out, self._given[self._held_out]
+        belief = shortlist(self.linear(features[torch.from_numpy(held)]).softmax(1), given)
+        found = fit_calibration(belief, given, self._trusted[held], noise, sharpness_only=True)
+        for parameter in self.linear.parameters():
+            parameter.mul_(found.sharpness)
 
     def _spread(self, listed: Tensor, rows: Tensor) -> Tensor:
         """Values for each row's listed classes, as (len(rows), K)."""
@@ -166,12 +163,9 @@ def select(belief: Belief, given: Ints, admitted: float, least_confidence: float
     return (best == given) | ((rank.to_numpy() <= admitted) & (confidence > least_confidence))
 
 
-def make_targets(belief: Belief, kept: Mask, options: MendOptions) -> Floats:
-    """Sharpened soft targets, weighted towards small classes, and zero for the rows left out."""
-    targets = belief.probabilities.astype(np.float64) ** options.sharpness
-    targets *= kept[:, None] / np.maximum(targets.sum(1, keepdims=True), 1e-300)
-    sizes = np.bincount(belief.classes.ravel(), targets.ravel())
-    return targets * ((sizes.max() + 1) / (sizes + 1))[belief.classes] ** options.rebalance
+def sharpen(probabilities: Floats, power: float) -> Floats:
+    raised = probabilities.astype(np.float64) ** power
+    return raised / np.maximum(raised.sum(1, keepdims=True), 1e-300)
 
 
 def hold_out(given: Ints, eligible: Mask, share: float) -> Mask:

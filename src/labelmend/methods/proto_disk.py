@@ -8,10 +8,12 @@ from torch.nn import functional as F
 
 from labelmend.dataset import NONE
 from labelmend.errors import InputError
-from labelmend.methods.base import Batch, Method, Options, Scan, Task, mean_over, pick
+from labelmend.methods.base import Batch, Method, Options, Scan, Task, mean_over
 from labelmend.models.classifier import Head
 from labelmend.ops import disks
 from labelmend.ops.losses import cross_entropy, entropy
+
+_NEAR = 10
 
 
 class ProtoDiskOptions(Options):
@@ -64,8 +66,10 @@ class ProtoDisk(Method):
         labels, trusted, options = self.given[batch.rows], self.trusted[batch.rows], self.options
         z = self.embed(self.encoder(batch.weak()))
         logits, targets = options.logit_scale * self.linear(z), self.one_hot(labels)
-        distances = self._distance(z[:, None], self.prototypes)
-        own, radius = pick(distances, labels), self.radii[labels]
+        # Each row's own class comes first. Only the nearest other disks can hold it.
+        near = (z @ self.prototypes.T + 4 * targets).topk(min(self.task.classes, _NEAR)).indices
+        distances = self._distance(z[:, None], self.prototypes[near])
+        own, radius = distances[:, 0], self.radii[labels]
 
         temperature = options.temperature * self.spread
         weights = disks.disk_weights(own.detach(), radius, temperature, options.minimum_weight)
@@ -73,7 +77,9 @@ class ProtoDisk(Method):
         self.weights[batch.rows] = weights
         fit = mean_over(weights * cross_entropy(logits, targets), labels != NONE)
         purity = mean_over(entropy(logits), (own <= radius) & (labels != NONE))
-        depth = disks.intrusion(distances, self.radii, targets, options.margin * self.spread)
+        depth = disks.intrusion(
+            distances[:, 1:], self.radii[near[:, 1:]], options.margin * self.spread
+        )
         margin = mean_over(depth / self.spread, trusted)
         anchor = mean_over(((own - radius) / self.spread + options.margin).relu(), trusted)
         extras = options.purity_weight * purity + options.margin_weight * margin

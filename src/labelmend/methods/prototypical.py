@@ -35,7 +35,7 @@ class Prototypical(Method):
         raise NotImplementedError
 
     def supervised(self, mixed: Tensor, strong: Tensor, targets: Tensor) -> Tensor:
-        """Eq. 16. `mixed` is the loss of the mixed view; `strong` are the strong view's features."""
+        """Eq. 16. `mixed` is the mixed view's loss, and `strong` the strong view's features."""
         return mixed
 
     def forward(self, batch: Batch) -> Tensor:

@@ -1,6 +1,6 @@
 """Calibrating a network's probabilities against labels that are themselves noisy."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -22,8 +22,14 @@ class Calibration(NamedTuple):
     """(classes,)"""
 
     def __call__(self, belief: Belief) -> Belief:
-        logits = self.sharpness * _log(belief) + self.shift[belief.classes]
-        return Belief(belief.classes, softmax(logits, axis=1).astype(np.float32))
+        log_p = _log(belief, len(self.shift))
+        return Belief(belief.classes, self.apply(log_p, belief.classes)[:, :-1].astype(np.float32))
+
+    def apply(self, log_p: Floats, classes: Any) -> Floats:
+        """The last column of `log_p` stands for each class that is not listed."""
+        unlisted = len(self.shift) - classes.shape[1]
+        offset = np.full((len(classes), 1), np.log(unlisted) if unlisted else -np.inf)
+        return softmax(self.sharpness * log_p + np.hstack([self.shift[classes], offset]), axis=1)
 
 
 def calibrate_with_noise(
@@ -52,22 +58,25 @@ def fit_calibration(
     Sharper probabilities with more noise explain labels almost as well as softer ones with less,
     so a factor on the noise is fitted along. Normal priors steady a small sample.
     """
-    log_p, classes, n_classes = _log(belief), belief.classes, len(noise.rate)
-    clean = (classes == given[:, None]).astype(np.float32)
-    noisy = noise.likelihood(*np.broadcast_arrays(classes, given[:, None]))
+    classes, n_classes = belief.classes, len(noise.rate)
+    log_p = _log(belief, n_classes)
+    clean = np.c_[classes == given[:, None], np.zeros(len(given))]
+    noisy = np.c_[
+        noise.likelihood(*np.broadcast_arrays(classes, given[:, None])), noise.stray(given)
+    ]
     change = (noisy - clean) * ~trusted[:, None]
     precision = np.r_[4.0, 1.0, np.ones(n_classes)]
 
     def cost(theta: Floats) -> tuple[float, Floats]:
         (sharpness, factor), shift = np.exp(theta[:2]), theta[2:]
-        prior = softmax(sharpness * log_p + shift[classes], axis=1)
+        prior = Calibration(sharpness, shift).apply(log_p, classes)
         joint = prior * (clean + factor * change + 1e-12)
         evidence = joint.sum(1, keepdims=True)
         pull = prior - joint / evidence
         gradient = np.r_[
             sharpness * (pull * log_p).sum(),
             -factor * (prior * change / evidence).sum(),
-            np.bincount(classes.ravel(), pull.ravel(), n_classes),
+            np.bincount(classes.ravel(), pull[:, :-1].ravel(), n_classes),
         ]
         return precision @ theta**2 / 2 - np.log(evidence).sum(), gradient + precision * theta
 
@@ -79,5 +88,7 @@ def fit_calibration(
     return Calibration(float(np.exp(theta[0])), theta[2:])
 
 
-def _log(belief: Belief) -> Floats:
-    return np.log(np.maximum(belief.probabilities, 1e-20))
+def _log(belief: Belief, n_classes: int) -> Floats:
+    """With one more column, for an equal part of what the classes not listed share."""
+    each_unlisted = belief.rest / max(n_classes - belief.classes.shape[1], 1)
+    return np.log(np.maximum(np.c_[belief.probabilities, each_unlisted], 1e-20))

@@ -42,10 +42,6 @@ def disk_weights(
     return torch.sigmoid((radius - distances) / temperature).clamp(minimum, 1)
 
 
-def intrusion(distances: Tensor, radius: Tensor, own: Tensor, margin: Tensor | float) -> Tensor:
-    """The margin term: how far, on average, each row reaches into the other classes' disks.
-
-    `distances` and the one-hot `own` are (N, K); `radius` is (K,).
-    """
-    depth = (radius + margin - distances).relu()
-    return (depth * (1 - own)).sum(1) / (len(radius) - 1)
+def intrusion(distances: Tensor, radius: Tensor, margin: Tensor | float) -> Tensor:
+    """The margin term: how far, on average, each row reaches into (N, others) other disks."""
+    return (radius + margin - distances).relu().mean(1)
