@@ -80,6 +80,13 @@ def test_anyone_can_separate_a_merged_class_and_what_was_said_of_both_is_withdra
     assert (other.merges, decided(folder)) == ({"fox": "dog"}, ["dog", "cat", "dog", None])
 
 
+def test_a_class_that_is_separated_after_a_rerun_takes_its_old_place(folder):
+    Decisions(folder).merge("cat", into="fox")
+    decisions = Decisions(run_on(folder.path, DATA))
+    decisions.separate("cat")
+    assert decisions.classes == decisions.source_classes == DATA.classes
+
+
 def test_a_separated_class_takes_along_what_was_merged_into_it(folder):
     decisions = Decisions(folder)
     decisions.add_class("wolf")

@@ -96,6 +96,7 @@ def test_what_review_settled_is_no_longer_a_suspect(tmp_path):
     assert sorted(re.findall(r"(\d+)\.png", text(page, "suspects"))) == ["1", "6", "9"]
     assert "confirmed 1 wrong label. Review has removed 1 image." in text(page)
     assert "your decisions and 3 suggestions" in text(page)
+    assert "2 images labelled b look like a" in text(page, "mixups")
 
 
 def test_the_page_and_the_terminal_count_the_same_labels(tmp_path, capsys, monkeypatch):

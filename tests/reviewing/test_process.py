@@ -7,7 +7,8 @@ import socket
 import subprocess
 import sys
 import threading
-from http.client import HTTPException
+from contextlib import closing
+from http.client import HTTPConnection, HTTPException
 from urllib.request import ProxyHandler, Request, build_opener
 
 import numpy as np
@@ -75,6 +76,25 @@ def test_ctrl_c_leaves_no_traceback(tmp_path):
         server.send_signal(signal.SIGINT)
         assert "Traceback" not in server.communicate(timeout=20)[1]
         assert server.returncode in (0, 130)
+
+
+def test_the_real_server_checks_the_token_the_host_and_the_origin(tmp_path):
+    def status(method, target, **headers):
+        with closing(HTTPConnection("127.0.0.1", server.port, timeout=30)) as connection:
+            connection.putrequest(method, target, skip_host=True)
+            for name, value in headers.items():
+                connection.putheader(name.replace("_", "-"), value)
+            connection.endheaders()
+            return connection.getresponse().status
+
+    with review(pet_run(tmp_path).path, port=0) as server:
+        own, link = f"127.0.0.1:{server.port}", "/?" + server.url.partition("?")[2]
+        assert status("GET", link, Host=own) == 200
+        for request in ["GET /", "GET /?token=", "HEAD //api/state", "OPTIONS *", "PUT /none"]:
+            assert status(*request.split(), Host=own) == 401
+        assert status("GET", link) == 403
+        assert status("GET", link, Host="labelmend.invalid", X_Forwarded_Host=own) == 403
+        assert status("GET", link, Host=own, Origin="http://labelmend.invalid") == 403
 
 
 def test_a_taken_port_is_named_and_a_closed_server_frees_its_own(tmp_path):

@@ -228,8 +228,10 @@ class Decisions:
     def _classes(self, changes: list[ClassChange]) -> Classes:
         # The run's classes had that day's additions and merges, which may be undone by now.
         added = {change.name for change in changes if change.target is None}
-        base = [label for label in self._run_classes if str(label) not in added]
-        return Classes(list(dict.fromkeys(base + self._data_classes)), changes)
+        kept = [label for label in self._run_classes if str(label) not in added]
+        base = list(dict.fromkeys(kept + self._data_classes))
+        # A class that is separated again takes its old place, and so the model's old output.
+        return Classes(sorted(base) if kept == sorted(kept) else base, changes)
 
     def _rows(self, ids: Iterable[Any]) -> tuple[list[int], list[int]]:
         """Every row that has one of the ids, and the position of that id among them."""

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from labelmend.dataset import Label
+from labelmend.report.classes import count_mixups
 from labelmend.report.thumbnails import Thumbnails
 
 Card = dict[str, Any]
@@ -37,9 +38,10 @@ class Galleries:
             ["suggestion_confidence", "label_score"], ascending=[False, True], kind="stable"
         )
         self.suspects = Gallery(len(suspects), self._cards(self._varied()))
+        self.mixups = self._mixups()
         self.ambiguous = self._first(rows[rows["verdict"] == "ambiguous"], by="label_score")
         self.outliers = self._first(rows[rows["verdict"] == "outlier"], by="label_score")
-        unlabelled = rows[rows["verdict"] == "unlabelled"]
+        unlabelled = rows[(rows["verdict"] == "unlabelled") & ~rows["trusted"]]
         self.unlabelled = self._first(unlabelled, by="suggestion_confidence", ascending=False)
         self.conflicts = self._sets(rows, "duplicate_group", differ_in="given_label")
         self.leaked_copies = self._sets(rows, "duplicate_group", differ_in="split")
@@ -47,13 +49,13 @@ class Galleries:
         unreadable = rows[rows["verdict"] == "unreadable"]
         self.unreadable = Gallery(len(unreadable), unreadable.head(_LISTED).to_dict("records"))
 
-    def mixups(self, counts: list[tuple[Label, Label, int]]) -> list[Mixup]:
+    def _mixups(self) -> list[Mixup]:
         """The suspects of the commonest pairs of given and suggested label."""
         mixups = []
-        for given, suggested, count in counts[:_MIXUPS]:
+        for given, suggested, count in count_mixups(self._suspects)[:_MIXUPS]:
             rows = self._suspects[self._suspects["given_label"] == given]
             rows = rows[rows["suggested_label"] == suggested]
-            if count > 1 and len(rows):
+            if count > 1:
                 cards = self._cards(rows.head(_IN_A_MIXUP))
                 mixups.append(Mixup(given, suggested, Gallery(count, cards)))
         return mixups

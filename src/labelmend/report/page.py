@@ -41,13 +41,12 @@ def _gather(folder: RunFolder, thumbnails: Thumbnails) -> dict[str, Any]:
     counts = count_mixups(flagged)
     ranked = rank_classes(metrics["per_class"], counts)
     galleries = Galleries(rows, thumbnails)
-    mixups = galleries.mixups(counts)
 
     # How many typical images the page shows of each class that it shows at all.
     wanted = {row["label"]: 1 for row in ranked[:_PICTURED_CLASSES]}
     for card in galleries.suspects.shown:
         wanted |= {card["given_label"]: 1, card["suggested_label"]: 1}
-    for mixup in mixups:
+    for mixup in galleries.mixups:
         wanted |= {mixup.given: _TYPICAL, mixup.suggested: _TYPICAL}
     mapped = most_confused(metrics["noise_matrix"], classes, maps.CLASSES)
     prototypes = find_prototypes(rows, folder, [*wanted, *mapped])
@@ -67,7 +66,6 @@ def _gather(folder: RunFolder, thumbnails: Thumbnails) -> dict[str, Any]:
         "removed": int(rows["removed"].sum()),
         "counts": counts,
         "galleries": galleries,
-        "mixups": mixups,
         "typical": typical,
         "ranked": ranked[:_PICTURED_CLASSES],
         "other_classes": ranked[_PICTURED_CLASSES:_LISTED_CLASSES],
