@@ -150,3 +150,8 @@ def test_split_keeps_groups_and_repeated_images_together():
         done = split(data)
         assert (done.groupby(unit)["split"].nunique() == 1).all()
         assert done["split"].nunique() == 3
+
+
+def test_split_says_where_the_datas_own_splits_tear_groups(caplog):
+    split(table(8, split=["train", "test"] * 4, group=[*"aabbcd", None, None]))
+    assert "tear 2 groups apart" in caplog.text

@@ -46,6 +46,14 @@ def test_look_alikes_are_never_silently_apart(caplog):
     assert any("Cat / cat" in note for note in dataset.source["notes"])
 
 
+@pytest.mark.parametrize(
+    "twins", [["5", "\uff15"], ["5", "5.00"], ["a b", "a\xa0b"], ["a-b", "a_b"]]
+)
+def test_other_notations_of_a_label_are_mentioned(caplog, twins):
+    read([*twins, "c"])
+    assert "are different classes" in caplog.text
+
+
 @pytest.mark.parametrize("joined", ["cat dog", "cat+dog", "cat / dog", "cat,bird"])
 def test_what_may_be_several_labels_is_mentioned(caplog, joined):
     assert read(["cat", "dog", joined]).labels.max() == 2

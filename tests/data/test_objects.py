@@ -56,6 +56,8 @@ def test_a_dark_image_keeps_the_scale_of_its_array_and_nan_spoils_only_its_row()
         (flat(3), [0, 1], "2 labels for 3 images"),
         (flat(2), None, "no labels"),
         ([], [], "no rows"),
+        ({"images": flat(2), "labels": [0, 1], "count": 2}, None, "differ in length"),
+        (flat(2), [{"name": "a"}, {"id": 1}], "is a record in rows 0, 1"),
         (DataLoader([1, 2]), None, "cannot be read by row"),
     ],
 )
@@ -73,6 +75,15 @@ def test_a_data_frame_holds_paths_or_images_and_is_not_changed(tmp_path):
     assert shades(read_dataset(frame.assign(file=[png(5), png(6)])).images) == [5, 6]
     assert shades(read_dataset({"images": flat(2), "labels": [0, 1]}).images) == [0, 1]
     pd.testing.assert_frame_equal(frame, before)
+
+
+def test_pairs_and_records_that_name_files_are_tables(tmp_path):
+    put(tmp_path, "a.png", "b.png", "c.png")
+    pairs = [("c.png", None), ("a.png", 1), ("b.png", 0)]
+    records = [{"path": "c.png"}, {"path": "a.png", "label": 1}, {"path": "b.png", "label": 0}]
+    for data in (pairs, list(map(list, pairs)), records):
+        dataset = read_dataset(data, images=tmp_path)
+        assert (spelled(dataset), shades(dataset.images)) == ([None, 1, 0], [2, 0, 1])
 
 
 def test_torch_datasets_give_the_labels_that_their_samples_have():
@@ -96,6 +107,7 @@ def test_an_image_folder_is_read_from_its_files(tmp_path):
     folder.samples[1] = (folder.samples[1][0], 1)
     dataset = read_dataset(Subset(Subset(folder, [0, 1, 3]), [2, 1, 0]))
     assert spelled(dataset) == ["dog", "dog", "cat"]
+    assert dataset.ids.tolist() == ["dog/d.png", "cat/b.png", "cat/a.png"]
     assert [dataset.images.open(row).getpixel((0, 0))[0] for row in (0, 1)] == [128, 1]
     assert "transform is left out" in dataset.source["notes"][0]
     assert folder.transform is transform
@@ -125,7 +137,9 @@ def test_a_sample_that_fails_keeps_its_row_and_random_ones_are_mentioned():
 
 
 def test_listed_arrays_of_integers_share_one_scale():
-    assert shades(read_images(list(flat(256)[[1, 16, 255]].astype(np.int64)))[1]) == [1, 16, 255]
+    array = flat(256)[[1, 16, 255]].astype(np.int64)
+    for data in (list(array), array.tolist()):
+        assert shades(read_images(data)[1]) == [1, 16, 255]
 
 
 def test_normalised_tensors_share_one_scale(caplog):

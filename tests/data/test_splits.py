@@ -27,6 +27,15 @@ def test_many_tiny_classes_still_add_up_to_the_shares():
     assert "test" not in splits
 
 
+def test_groups_that_are_dealt_in_bulk_keep_the_shares(monkeypatch):
+    monkeypatch.setattr("labelmend.data.splits._PLACED_SINGLY", 200)
+    groups = np.random.default_rng(0).integers(0, 1500, 5000)
+    splits = stratified_splits(LABELS, val=0.1, test=0.2, groups=groups)
+    shares = pd.crosstab(LABELS, splits, normalize="index")[["train", "val", "test"]]
+    assert np.allclose(shares, [0.7, 0.1, 0.2], atol=0.015)
+    assert (pd.Series(splits).groupby(groups).nunique() == 1).all()
+
+
 def test_held_out_groups_are_as_large_as_the_others():
     sizes = np.random.default_rng(0).integers(1, 7, 3000)
     groups = np.repeat(np.arange(3000), sizes)

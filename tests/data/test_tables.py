@@ -52,6 +52,7 @@ def with_column(name, *cells):
         CLEAN.replace("img/c", "path,label\nimg/c"),
         CLEAN.replace("c.png,cat", "c.png,cat "),
         CLEAN.rstrip(),
+        "|path|label|\n|---|:---|\n|img/a.png|cat|\n|img/b.png|dog|\n|img/c.png|cat|\n",
         *(CLEAN.replace("path", name) for name in ("file", "filename", "image", "id")),
         *(CLEAN.replace("img/", f"{start}img/") for start in ("data/", "/gone/x/", "Z:\\x\\")),
         CLEAN.replace("a.png", "a.PNG"),

@@ -13,7 +13,7 @@ from labelmend.data.read import as_path, read_with_source
 from labelmend.data.source import Source
 from labelmend.data.splits import stratified_splits, trusted_share
 from labelmend.data.write import make_room, write_table
-from labelmend.dataset import SPLITS, Dataset
+from labelmend.dataset import NONE, SPLITS, Dataset
 from labelmend.errors import InputError
 from labelmend.progress import log
 
@@ -101,11 +101,13 @@ def _report(dataset: Dataset, splits: NDArray[np.str_], trusted: int, made: list
     counts = ", ".join(f"{(splits == name).sum():,} {name}" for name in SPLITS)
     log.info(f"Rows: {counts}; {trusted:,} trusted.")
     for name in made:
-        if lacking := len(
-            set(range(len(dataset.classes))) - {*dataset.labels[splits == name].tolist()}
-        ):
-            log.warning(f"{lacking:,} classes have too few rows or groups to appear in {name}.")
-    if dataset.groups is not None and (
-        torn := (pd.Series(splits).groupby(dataset.groups).nunique() > 1).sum()
-    ):
-        log.warning(f"The data's own splits tear {torn:,} groups apart. --resplit mends that.")
+        absent = np.isin(range(len(dataset.classes)), dataset.labels[splits == name], invert=True)
+        if absent.any():
+            log.warning(
+                f"{absent.sum():,} classes have too few rows or groups to appear in {name}."
+            )
+    if dataset.groups is not None:
+        groups = pd.factorize(dataset.groups)[0]
+        present = [np.unique(groups[(splits == name) & (groups != NONE)]) for name in SPLITS]
+        if torn := (np.bincount(np.concatenate(present)) > 1).sum():
+            log.warning(f"The data's own splits tear {torn:,} groups apart. --resplit mends that.")

@@ -39,17 +39,14 @@ def read_delimited(path: Path, asked: Columns) -> pd.DataFrame:
             "skipinitialspace": f"{delimiter} " in lines[skip],
         }
         cells = _parse(file, skip, next(csv.reader([lines[skip]], **dialect)), dialect)
-        if _has_line_break(cells):
+        file.seek(0)
+        if sum(1 for _ in file) > skip + len(cells):  # A row spans several lines.
             _check_quotes(file, skip, dialect)
     return cells.apply(lambda c: unguard(c) if c.str.startswith("'").any() else c)
 
 
 def _cells_of(line: str, delimiter: str) -> list[str]:
     return next(csv.reader([line[:_LONGEST_HEADER]], delimiter=delimiter, skipinitialspace=True))
-
-
-def _has_line_break(cells: pd.DataFrame) -> bool:
-    return any(cells[column].str.contains("[\r\n]").any() for column in cells)
 
 
 def _check_quotes(file: TextIO, skip: int, dialect: dict[str, Any]) -> None:

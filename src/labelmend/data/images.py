@@ -95,7 +95,8 @@ class ObjectImages(ContentImages):
                 image = self._fetch(row)
                 if image is None:
                     continue
-                if not hasattr(image, "ndim") or as_array(image).dtype == np.uint8:
+                is_array = hasattr(image, "ndim") or isinstance(image, list)
+                if not is_array or as_array(image).dtype == np.uint8:
                     return None
                 arrays.append(as_array(image))
         arrays = [array for array in arrays if array.dtype.kind in "biuf" and array.size]

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -98,6 +98,10 @@ def single_labels(column: pd.Series) -> pd.Series:
     """Take the label out of each cell that is a list."""
     if column.dtype != object or pd.api.types.infer_dtype(column) in ("string", *_NUMERIC):
         return column
+    if any(nested := [isinstance(cell, Mapping) for cell in column]):
+        raise InputError(
+            f"The label is a record in {name_rows(column, nested)}. Give a name or a number."
+        )
     lists = [list(cell) if pd.api.types.is_list_like(cell) else [cell] for cell in column]
     _refuse_several(column, np.array([len(cell) > 1 for cell in lists]))
     single = [cell[0] if cell else None for cell in lists]
@@ -153,7 +157,8 @@ def _spelling_notes(cells: list[str], names: list[str], classes: list[str]) -> l
         notes.append("The label -1 was read as no label.")
     alike = defaultdict(list)
     for name in classes:
-        alike[re.sub(r"[\s_]+|(?<=.)-", " ", _as_whole(name).casefold())].append(name)
+        key = unicodedata.normalize("NFKC", _as_whole(name)).casefold()
+        alike[re.sub(r"(?<=.)[\s_-]+", " ", key)].append(name)
     # They are not merged: ImageNet's `Cardigan` is a dog and its `cardigan` a garment.
     if twins := [" / ".join(group) for group in alike.values() if len(group) > 1]:
         notes.append(

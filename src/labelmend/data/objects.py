@@ -5,9 +5,9 @@ They are known by what they can do, so that neither library is imported.
 
 import os
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,8 @@ from labelmend.data.samples import read_samples
 from labelmend.data.shards import join_shards
 from labelmend.data.source import Source
 from labelmend.errors import InputError
+
+_PATH = (str, os.PathLike)
 
 
 def read_object(data: Any, asked: Columns, *, labelled: bool = True) -> Source:
@@ -49,15 +51,21 @@ def read_object(data: Any, asked: Columns, *, labelled: bool = True) -> Source:
     if not isinstance(data, list | tuple | np.ndarray | pd.Series):
         return read_samples(data, asked, labelled)
     first = next(iter(data))
+    if isinstance(first, tuple | list) and len(first) == 2 and isinstance(first[0], _PATH):
+        return _read_frame(
+            pd.DataFrame(list(data), columns=["image", "label"], dtype=object), asked
+        )
     if isinstance(first, tuple):
         return read_samples(list(data), asked, labelled)
     if isinstance(first, Mapping) and "bytes" not in first:
-        return _read_frame(_frame_of({key: [row.get(key) for row in data] for key in first}), asked)
+        keys = dict.fromkeys(chain.from_iterable(data))
+        return _read_frame(_frame_of({key: [row.get(key) for row in data] for key in keys}), asked)
     return _read_frame(_frame_of({"image": data}), asked)
 
 
 def _frame_of(columns: Mapping[Any, Any]) -> pd.DataFrame:
-    if len({len(values) for values in columns.values()}) > 1:
+    lengths = {len(values) if isinstance(values, Sized) else None for values in columns.values()}
+    if len(lengths) > 1 or None in lengths:
         raise InputError("The dict's columns differ in length. Give each a value for every image.")
     return pd.DataFrame({name: as_cells(values) for name, values in columns.items()})
 
@@ -71,7 +79,7 @@ def _read_frame(frame: pd.DataFrame, asked: Columns) -> Source:
     columns = find_columns(table, asked)
     source = Source("dataframe", table, columns, home=Path.cwd())
     cells = table[columns.image] if columns.image else pd.Series()
-    if cells.dtype != object or all(isinstance(c, str | os.PathLike | int) for c in cells.dropna()):
+    if cells.dtype != object or all(isinstance(c, (*_PATH, int)) for c in cells.dropna()):
         return source
     images = ObjectImages(cells.where(cells.notna(), None).to_numpy().__getitem__, len(cells))
     return replace(

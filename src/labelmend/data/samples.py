@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from labelmend.data.columns import Columns, find_columns, missing_column
@@ -56,9 +57,11 @@ def _read_files(folder: Any, rows: Sequence[int]) -> Source:
     """An ImageFolder, whose own loader would turn 16-bit images white."""
     paths, labels = zip(*(folder.samples[row] for row in rows), strict=True)
     files = [os.path.relpath(path, folder.root).replace(os.sep, "/") for path in paths]
-    images = FileImages(Path(folder.root).absolute(), pa.table({"file": files}))
+    root = Path(folder.root).absolute()
+    images = FileImages(root, pa.table({"file": files}))
+    source = Source("torch", pd.DataFrame({"id": files}), Columns(image="id"), images, home=root)
     labels = tuple(map(folder.target_transform, labels)) if folder.target_transform else labels
-    return with_labels(numbered("torch", len(rows), images), labels)
+    return with_labels(source, labels)
 
 
 def _read_each(samples: Any, rows: Sequence[int], asked: Columns, labelled: bool) -> Source:

@@ -6,8 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from labelmend.dataset import NONE, SPLITS, Ints, Mask
+from labelmend.dataset import NONE, SPLITS, Floats, Ints, Mask
 from labelmend.errors import InputError
+
+_PLACED_SINGLY = 30_000
+"""Groups. Placing one takes a turn of a Python loop."""
 
 
 def stratified_splits(
@@ -34,10 +37,12 @@ def stratified_splits(
     sizes = np.bincount(units + 1)
     grouped = (units != NONE) & (sizes[units + 1] > 1)
     labelled = labels != NONE
-    lacking = np.outer(np.bincount(labels[labelled]), shares)
+    goals = np.bincount(labels[labelled])[:, None] * shares
     splits = np.zeros(len(labels), np.int64)
-    placed = _place_groups(labels[grouped & labelled], units[grouped & labelled], lacking, random)
-    splits[grouped] = pd.Series(placed).reindex(units[grouped], fill_value=0)
+    rows = np.flatnonzero(grouped & labelled)
+    placed = _split_groups(labels[rows], units[rows], goals, random)
+    splits[grouped] = placed.reindex(units[grouped], fill_value=0)
+    lacking = goals - _tally(labels[rows], splits[rows], goals)
     alone = np.flatnonzero(~grouped & labelled)
     splits[alone] = _deal(labels[alone], lacking.clip(0), random)
     _keep_a_training_row(splits, labels, np.where(grouped, units, NONE))
@@ -70,12 +75,37 @@ def _deal(labels: Ints, weights: NDArray[Any], random: np.random.Generator) -> I
     return (position[:, None] >= bounds[labels, :-1]).sum(1)
 
 
+def _tally(labels: Ints, splits: Ints, like: Floats) -> Ints:
+    """The rows of each class in each split (K, 3)."""
+    return np.bincount(labels * len(SPLITS) + splits, minlength=like.size).reshape(like.shape)
+
+
+def _split_groups(
+    labels: Ints, units: Ints, goals: Floats, random: np.random.Generator
+) -> pd.Series:
+    """Each group's split. Those that weigh most in their classes are placed one by one.
+
+    Any others are dealt at random beforehand, so that the former make up for their error.
+    """
+    groups, first_rows, members = np.unique(units, return_index=True, return_inverse=True)
+    weights = np.bincount(members, 1 / goals.sum(1)[labels])
+    slight = np.zeros(len(groups), bool)
+    slight[np.argsort(-weights, kind="stable")[_PLACED_SINGLY:]] = True
+    splits, dealt = np.zeros(len(groups), np.int64), slight[members]
+    if slight.any():
+        splits[slight] = _deal(labels[first_rows[slight]], goals, random)
+    lacking = goals - _tally(labels[dealt], splits[members[dealt]], goals)
+    placed = _place_groups(labels[~dealt], members[~dealt], goals, lacking, random)
+    splits[list(placed)] = list(placed.values())
+    return pd.Series(splits, groups)
+
+
 def _place_groups(
-    labels: Ints, units: Ints, lacking: NDArray[Any], random: np.random.Generator
+    labels: Ints, units: Ints, wanted: Floats, lacking: Floats, random: np.random.Generator
 ) -> dict[int, int]:
     """Put each group, the largest first, where its classes lack the greatest share of their rows.
 
-    `lacking` (K, 3) counts the rows that each class still lacks in each split, and is updated.
+    `wanted` (K, 3) counts each class's rows for each split, and `lacking` those still to come.
     """
     cells = pd.DataFrame({"unit": units, "label": labels}).value_counts(sort=False)
     members: dict[int, list[tuple[int, int]]] = {}
@@ -83,8 +113,8 @@ def _place_groups(
         members.setdefault(unit, []).append((label, count))
     shuffled = random.permutation(np.unique(units))
     order = shuffled[np.argsort(-np.bincount(units)[shuffled], kind="stable")]
-    goals, lacks = lacking.tolist(), lacking.tolist()
-    open_splits = np.flatnonzero(lacking.any(0)).tolist()
+    goals, lacks = wanted.tolist(), lacking.tolist()
+    open_splits = np.flatnonzero(wanted.any(0)).tolist()
     placed = {}
     for unit in order.tolist():
         # The fall in the chi-squared distance from the goals.
@@ -95,7 +125,6 @@ def _place_groups(
         placed[unit] = split = open_splits[gains.index(max(gains))]
         for label, count in members[unit]:
             lacks[label][split] -= count
-    lacking[:] = np.reshape(lacks, lacking.shape)
     return placed
 
 
