@@ -1,5 +1,5 @@
 """`python -m labelmend`, which is also how torchrun starts it."""
 
-from labelmend.cli import main
+from labelmend.launch import main
 
 main()

@@ -134,10 +134,13 @@ class Mend(Prototypical):
         importance = np.where(self._trusted, self.options.trusted_weight, kept & ~self._held_out)
         weights = importance[:, None] * sharpen(probabilities, self.options.sharpness)
         sizes = 1 + np.bincount(belief.classes.ravel(), weights.ravel(), self.task.classes)
-        self.class_weights.copy_(torch.from_numpy(sizes.max() / sizes) ** self.options.rebalance)
-        self.classes.copy_(torch.from_numpy(belief.classes))
-        self.posterior.copy_(torch.from_numpy(probabilities))
-        self.weights.copy_(torch.from_numpy(weights))
+        for buffer, values in (
+            (self.classes, belief.classes),
+            (self.posterior, probabilities),
+            (self.weights, weights),
+            (self.class_weights, (sizes.max() / sizes) ** self.options.rebalance),
+        ):
+            buffer.copy_(torch.tensor(values, dtype=buffer.dtype))
 
     def _calibrate_head(self, features: Tensor, noise: Noise) -> None:
         """Scale the logits to suit the held-out rows. Those trained on would flatter them."""

@@ -43,5 +43,8 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
     with torch.random.fork_rng(devices, device_type=devices[0].type if devices else "cuda"):
         torch.default_generator.manual_seed(seed)
         for each in devices:
-            getattr(torch, each.type).manual_seed(seed)
+            if each.type == "cuda":
+                torch.cuda.default_generators[each.index or 0].manual_seed(seed)
+            else:
+                torch.mps.manual_seed(seed)
         yield

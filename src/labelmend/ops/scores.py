@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from labelmend.dataset import Floats, Ints, Label
+from labelmend.dataset import Floats, Ints, Label, Mask
 
 
 def classification_scores(
@@ -31,7 +31,11 @@ def classification_scores(
     }
 
 
-def _auc(scores: Floats, positive: Any) -> float:
-    from sklearn.metrics import roc_auc_score
+def _auc(scores: Floats, positive: Mask) -> float:
+    """The share of (positive, negative) pairs in the right order, ties counting half.
 
-    return float(roc_auc_score(positive, scores))
+    Importing scikit-learn for this would add a second to every command.
+    """
+    negatives = np.sort(scores[~positive])
+    below = [np.searchsorted(negatives, scores[positive], side) for side in ("left", "right")]
+    return float(np.mean(below) / len(negatives))
