@@ -13,7 +13,8 @@ from labelmend.ops.belief import Belief
 from labelmend.ops.chunks import chunks
 
 _SURE_SHARE = 0.4
-_CLEAR_LEAN = 0.2
+_FEWEST_WRONG = 10
+_CLEAR_LEAN = 0.15
 """In standard deviations."""
 _CLEAR_EXCESS = 0.3, 0.8
 """The overlap is a rough figure. Doubt that exceeds it by these shares counts not at all, fully."""
@@ -31,7 +32,8 @@ def excess_doubt(blend: Blend, evidence: Evidence, overlap: float) -> tuple[floa
 
     if (start := excess(0)) <= 0:
         return 1.0, 0.0
-    most = np.log(10)
+    # Where the prior decides most rows, sharpening hardly moves the doubt, and must not run away.
+    most = np.log(min(1 + start, 10))
     log_factor = most if excess(most) > 0 else brentq(excess, 0, most, xtol=0.02)
     return float(np.exp(log_factor)), float(np.interp(start, _CLEAR_EXCESS, (0, 1)))
 
@@ -48,7 +50,7 @@ def leaning(
     sure = confidence >= np.quantile(confidence, 1 - _SURE_SHARE)
     disputed = roles.given[rows] != best
     wrong = sure & disputed
-    if wrong.sum() < 2:
+    if wrong.sum() < _FEWEST_WRONG:
         return 0.0
     shares = 1 / np.bincount(best[sure])[best[sure]].astype(np.float32)
     shape = roles.n_classes, len(features)

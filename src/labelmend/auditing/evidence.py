@@ -11,7 +11,7 @@ from labelmend.dataset import Floats, Ints
 from labelmend.ops.belief import top_classes
 from labelmend.ops.neighbours import Indices
 
-_VOTE_FLOOR = 0.1
+_VOTE_FLOOR = 0.3
 """A class with no votes counts as having this share of the votes that chance would give it."""
 ABSENT = 1e-12
 """The prior of a class that no training row has."""

@@ -13,8 +13,8 @@ from labelmend.ops.chunks import chunks
 _BATCH = 512
 _STEPS = 50, 300
 """The fewest and the most steps in one call of `Regressions.improve`; between them, one epoch."""
-_LEARNING_RATE = 0.015
-_PRIOR_VARIANCE = 2.0
+_TRAVEL = 1.5
+"""The learning rate times the steps, up to 150 of them."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,9 @@ class Regressions:
         # Steps are taken on nearly whitened features, where one step size suits every direction.
         power = np.square(features[self._rows[:10_000]]).mean(0)
         self._scale = np.append(1 / np.sqrt(power + power.mean()), 3).astype(np.float32)
-        self._decay = self._scale**2 / (_PRIOR_VARIANCE * len(self._rows))
+        # The more rows, the more of their mistakes could be learned, so the prior tightens.
+        prior_variance = min(450 / len(self._rows) ** 0.5, 5)
+        self._decay = self._scale**2 / (prior_variance * len(self._rows))
         self._decay[-1] = 0
         self._weight = np.zeros((roles.n_folds * roles.n_classes, len(self._scale)), np.float32)
 
@@ -109,7 +111,7 @@ class Regressions:
             momentum += 0.2 * (gradient - momentum)
             square = np.einsum("ij,ij->i", gradient, gradient) / gradient.shape[1]
             power += max(0.05, 1 / (step + 1)) * (square - power)
-            rate = _LEARNING_RATE * (1 - step / steps) / (np.sqrt(power) + 1e-9)
+            rate = _TRAVEL / min(steps, 150) * (1 - step / steps) / (np.sqrt(power) + 1e-9)
             self._weight -= rate[:, None] * momentum
 
     def without(self, fold: int, prior: Floats) -> Linear:

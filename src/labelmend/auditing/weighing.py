@@ -21,9 +21,9 @@ from labelmend.ops.posterior import Noise, estimate_noise
 _ROWS_FOR_BLEND = 12_000
 _ROWS_FOR_LEANING = 50_000
 _ROWS_FOR_NOISE = 250_000
-_EVENING = 0.7
+_SURENESS = 3
 _DECISIVENESS = 1.5
-_HEAVY_NOISE = 0.1, 0.3
+_HEAVY_NOISE = 0.2, 0.35
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Weigher:
         noise = noise_of(calibrated(evidence[rows]), roles.given[rows], len(prior), noise)
         evened = _evened(calibrated, seen, max(lean, 1 - 1 / factor))
         decisive = evened.sharpened(1 + _DECISIVENESS * lean)
-        heavy = float(np.interp(noise.rate @ prior, _HEAVY_NOISE, (0, 1)))
+        heavy = float(np.interp(noise.rate @ prior, _HEAVY_NOISE, (0.25, 1)))
         teaching = evened.sharpened(1 + _DECISIVENESS * lean * heavy)
         self._last = Weighing(blend, calibrated, decisive, teaching, noise, _doubt(blend(seen)))
         return self._last
@@ -100,7 +100,7 @@ def noise_of(
 ) -> Noise:
     """Estimate the noise mostly from sure rows, where overlap cannot be mistaken for it."""
     confidence = belief.best()[1]
-    weights = (confidence / confidence.max()) ** 3
+    weights = (confidence / confidence.max()) ** _SURENESS
     return estimate_noise(belief, given, n_classes, start=start, steps=steps, weights=weights)
 
 
@@ -108,7 +108,7 @@ def _evened(blend: Blend, evidence: Evidence, distrust: float) -> Blend:
     """Even out the weights, and drop the offsets, as far as they fit people's mistakes."""
     spread = evidence.spread()
     even = (blend.weights * spread).mean() / spread
-    weights = blend.weights + _EVENING * distrust * (even - blend.weights)
+    weights = blend.weights + distrust * (even - blend.weights)
     return replace(blend, weights=weights, offset=(1 - distrust) * blend.offset)
 
 

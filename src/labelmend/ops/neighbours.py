@@ -15,10 +15,10 @@ from scipy import sparse
 from labelmend.dataset import NONE, Floats, Ints
 from labelmend.ops.chunks import chunks
 
-_CELL_SIZE = 320
+_CELL_SIZE = 256
 _MOST_CELLS = 4096
 _EXACT_UP_TO = 8192
-_PROBES = 6
+_PROBES = 12
 
 Indices = NDArray[np.integer[Any]]
 
