@@ -1,5 +1,7 @@
 """mixup: Zhang, Cisse, Dauphin and Lopez-Paz 2018, "mixup: Beyond empirical risk minimization"."""
 
+from typing import ClassVar
+
 from pydantic import Field
 from torch import Tensor, nn
 
@@ -13,7 +15,7 @@ class MixupOptions(Options):
 
 
 class Mixup(Method):
-    options_type = MixupOptions
+    options_type: ClassVar[type[Options]] = MixupOptions
 
     def __init__(self, encoder: nn.Module, task: Task, options: MixupOptions) -> None:
         super().__init__(encoder, task, options)

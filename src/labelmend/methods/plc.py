@@ -1,6 +1,8 @@
 """PLC: Zhang, Zheng, Wu, Goswami and Chen 2021, "Learning with feature-dependent label noise: a
 progressive approach"."""
 
+from typing import ClassVar
+
 import torch
 from pydantic import Field
 from torch import Tensor, nn
@@ -23,7 +25,7 @@ class PlcOptions(Options):
 
 
 class Plc(LikelihoodRatio):
-    options_type = PlcOptions
+    options_type: ClassVar[type[Options]] = PlcOptions
     options: PlcOptions
 
     def __init__(self, encoder: nn.Module, task: Task, options: PlcOptions) -> None:

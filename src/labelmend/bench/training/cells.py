@@ -32,14 +32,14 @@ class Problem(Description):
     """Embeddings in place of pixels."""
     split: Literal["given", "image", "group"] = "given"
     """The data's own split, or 70/15/15 drawn by image or by group."""
-    train_rows: int | None = Field(None, gt=1)
-    held_out_rows: int | None = Field(None, gt=0)
+    train_rows: int | None = Field(default=None, gt=1)
+    held_out_rows: int | None = Field(default=None, gt=0)
     """The most rows of `val`, and of `test`."""
-    imbalance: float = Field(1, ge=1)
+    imbalance: float = Field(default=1, ge=1)
     """Thin the training classes geometrically, the last by this factor."""
-    trusted: float = Field(0, ge=0, le=1)
+    trusted: float = Field(default=0, ge=0, le=1)
     noise: Noise = "none"
-    rate: float = Field(0, ge=0, le=1)
+    rate: float = Field(default=0, ge=0, le=1)
     label_set: str | None = None
     """For the noise `file`. Training rows past its end are left out."""
 

@@ -15,8 +15,8 @@ from labelmend.errors import InputError
 class Grid(Description):
     """Each row's settings meet each column's problem, on top of the shared ones."""
 
-    problem: dict[str, Any] = Field({})
-    settings: dict[str, Any] = Field({})
+    problem: dict[str, Any] = Field(default={})
+    settings: dict[str, Any] = Field(default={})
     rows: dict[str, dict[str, Any]]
     columns: dict[str, dict[str, Any]]
 
