@@ -23,7 +23,7 @@ def test_searching_every_cell_equals_sorting_all_distances(rows, k, cells, seed)
 
 
 def test_a_few_cells_hold_nearly_all_true_neighbours():
-    x = normalize(np.random.default_rng(0).normal(size=(15_000, 8))).astype(np.float32)
+    x = normalize(np.random.default_rng(0).normal(size=(20_000, 8))).astype(np.float32)
     centres = fit_cells(x, np.arange(len(x)))
     probes = nearest_cells(x, centres)
     assert len(centres) > 4 * probes.shape[1]

@@ -54,7 +54,7 @@ def fit_blend(evidence: Evidence, given: Ints, noise: Noise, start: Blend) -> tu
     change = noise.likelihood(*np.broadcast_arrays(evidence.classes, given[:, None])) - exact
     stray, scores = noise.stray(given), evidence.scores.reshape(kinds, -1)
     # Units in which the curvature is similar for all parameters.
-    level_unit = 1 / (3 * max(noise.rate @ start.prior, 0.003) ** 0.5)
+    level_unit = 1 / (3 * max(float(noise.rate @ start.prior), 0.003) ** 0.5)
     offset_unit = np.minimum(1 / np.sqrt(10 * start.prior), 3)
     units = np.concatenate([1 / evidence.spread(), [level_unit], offset_unit])
     spreads = [_WEIGHT_SPREAD * units[:kinds], [np.inf], np.full(len(offset_unit), _OFFSET_SPREAD)]

@@ -153,5 +153,5 @@ def _beats_chance(predicted: Ints, given: Ints) -> bool:
     size, rows = max(predicted.max(), given.max()) + 1, len(given)
     first, second = (np.bincount(labels, minlength=size) / rows for labels in (predicted, given))
     chance = first @ second
-    variance = max(chance + chance**2 - (first * second) @ (first + second), 0)
+    variance = max(float(chance + chance**2 - (first * second) @ (first + second)), 0)
     return bool((predicted == given).sum() - rows * chance > 4 * np.sqrt(rows * variance) + 1)

@@ -18,7 +18,7 @@ from labelmend.ops.chunks import chunks
 _CELL_SIZE = 256
 _MOST_CELLS = 4096
 _EXACT_UP_TO = 8192
-_PROBES = 12
+_PROBES = 16
 
 Indices = NDArray[np.integer[Any]]
 

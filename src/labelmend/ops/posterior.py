@@ -88,7 +88,7 @@ def estimate_noise(
         share = noise.likelihood(true, label)[cell].reshape(belief.classes.shape)
         share *= belief.probabilities
         share *= (weights / (share.sum(1) + rest * noise.stray(given) + 1e-30))[:, None]
-        counts, squares = np.bincount(cell, share.ravel()), np.bincount(cell, share.ravel() ** 2)
+        counts, squares = _sums(cell, share.ravel()), _sums(cell, share.ravel() ** 2)
         noise = _shrink(true, label, counts, squares / (counts + _TINY), n_classes)
     return noise
 
@@ -107,14 +107,14 @@ def _shrink(true: Ints, label: Ints, counts: Floats, own: Floats, n_classes: int
     its own confusion look usual, and lets held-out likelihood choose how far to shrink.
     """
     off = true != label
-    rows = np.bincount(true, counts, n_classes)
+    rows = _sums(true, counts, n_classes)
     true, label, counts, own = true[off], label[off], counts[off], own[off]
-    wrong = np.bincount(true, counts, n_classes)
-    rate = _shrink_rates(wrong, rows, np.bincount(true, counts * own, n_classes) / (wrong + _TINY))
+    wrong = _sums(true, counts, n_classes)
+    rate = _shrink_rates(wrong, rows, _sums(true, counts * own, n_classes) / (wrong + _TINY))
 
     attraction = np.full(n_classes, 1 / max(n_classes - 1, 1))
     others = np.maximum(counts - own, 0)
-    total = np.bincount(true, others, n_classes)
+    total = _sums(true, others, n_classes)
     fit = [
         counts @ np.log((others + s * attraction[label]) / (wrong[true] - own + s))
         for s in _STRENGTHS
@@ -128,6 +128,10 @@ def _shrink(true: Ints, label: Ints, counts: Floats, own: Floats, n_classes: int
     unit = rate / (total + strength)
     habits = sparse.csr_array((others * unit[true], (true, label)), shape=(n_classes, n_classes))
     return Noise(rate, habits, strength * unit, attraction)
+
+
+def _sums(index: Ints, values: Floats, size: int = 0) -> Floats:
+    return np.bincount(index, values, size).astype(np.float64, copy=False)
 
 
 def _shrink_rates(wrong: Floats, rows: Floats, own: Floats) -> Floats:
