@@ -16,6 +16,7 @@ from scipy import sparse
 
 from labelmend.dataset import NONE, Floats, Ints
 from labelmend.ops.belief import Belief, to_numpy
+from labelmend.ops.chunks import chunks
 
 _STRENGTHS = np.geomspace(0.5, 1e5, 16)
 """The pseudo-counts tried for pulling a class's own figures toward those that all share."""
@@ -55,12 +56,14 @@ class Noise:
 
 def posterior(belief: Belief, given: Any, noise: Noise) -> Belief:
     """Bayes' rule, p(k | image, label) ~ p(k | image) T[k, label]. Unlabelled rows keep theirs."""
-    given = to_numpy(given)
-    labelled, labels = given != NONE, np.maximum(given, 0)
-    likelihood = noise.likelihood(*np.broadcast_arrays(belief.classes, labels[:, None]))
-    joint = belief.probabilities * np.where(labelled[:, None], likelihood, 1)
-    total = joint.sum(1) + belief.rest * np.where(labelled, noise.stray(labels), 1)
-    return Belief(belief.classes, joint / np.maximum(total, 1e-30)[:, None])
+    given, joint = to_numpy(given), np.empty(belief.classes.shape, np.float32)
+    for part in chunks(*joint.shape):
+        some, labelled, labels = belief[part], given[part] != NONE, np.maximum(given[part], 0)
+        likelihood = noise.likelihood(*np.broadcast_arrays(some.classes, labels[:, None]))
+        joint[part] = some.probabilities * np.where(labelled[:, None], likelihood, 1)
+        total = joint[part].sum(1) + some.rest * np.where(labelled, noise.stray(labels), 1)
+        joint[part] /= np.maximum(total, 1e-30)[:, None]
+    return Belief(belief.classes, joint)
 
 
 def estimate_noise(
