@@ -17,7 +17,6 @@ import timm  # noqa: F401  No twin should be the one that pays for an import.
 
 from labelmend import audit, corrupt, load, review, split, train
 from labelmend.api.export import export, import_answers
-from labelmend.bench import stopwatch
 from labelmend.bench.review_page import _served
 from labelmend.exporting.label_studio import ID, LABEL
 from labelmend.run_folder import RunFolder
@@ -25,6 +24,12 @@ from labelmend.spreadsheet import write_csv
 
 COLD, CACHED = "audit, cold", "audit, cached"
 _ANSWERS = 1000
+_WITH_STAGES = """
+import sys
+from labelmend import cli, launch
+from labelmend.bench.stopwatch import time_stages
+launch.run(lambda: time_stages(cli.main, sys.argv.pop(1)))
+"""
 
 
 @dataclass(frozen=True)
@@ -109,8 +114,8 @@ class Bench:
             with _served(RunFolder(step.inputs[0])):
                 return
         file, began = self.root / "stages.json", time.time()
-        module = [stopwatch.__name__, str(file)] if step.command == "audit" else ["labelmend"]
-        words = [sys.executable, "-m", *module, *step.words()]
+        start = ["-c", _WITH_STAGES, str(file)] if step.command == "audit" else ["-m", "labelmend"]
+        words = [sys.executable, *start, *step.words()]
         if (done := subprocess.run(words, capture_output=True, text=True)).returncode:
             raise ChildProcessError(f"`{' '.join(step.words())}` failed: {done.stderr[-500:]}")
         if step.command == "audit":

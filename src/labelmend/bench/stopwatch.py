@@ -1,7 +1,6 @@
-"""`python -m labelmend.bench.stopwatch FILE audit ...` runs the command and times its stages."""
+"""Timing the stages of an audit, inside the process that runs it."""
 
 import json
-import sys
 import threading
 import time
 from collections import defaultdict
@@ -10,8 +9,6 @@ from functools import wraps
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
-
-from labelmend import cli, launch
 
 STAGES = {
     "listing": ["labelmend.api.audit.read_dataset"],
@@ -63,19 +60,16 @@ class Stopwatch:
         }
 
 
-def main() -> None:
-    file, watch = Path(sys.argv.pop(1)), Stopwatch()
+def time_stages(program: Callable[[], object], file: str) -> None:
+    """Run `program`, and write its stages to `file`, with the times between which it worked."""
+    watch = Stopwatch()
     for stage, names in STAGES.items():
         for home, _, name in (name.rpartition(".") for name in names):
             owner = resolve_name(home)
             setattr(owner, name, watch.timing(stage, getattr(owner, name)))
     imported = time.time()
     try:
-        cli.main()
+        program()
     finally:
         record = {"imported": imported, "stages": watch.seconds(), "ended": time.time()}
-        file.write_text(json.dumps(record), encoding="utf-8")
-
-
-if __name__ == "__main__":
-    launch.run(main)
+        Path(file).write_text(json.dumps(record), encoding="utf-8")
