@@ -6,8 +6,10 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 import platformdirs
 
 
@@ -34,6 +36,12 @@ def write_json(path: Path, content: Any) -> None:
     text = json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False)
     with atomic(path) as draft:
         draft.write_text(text + "\n", encoding="utf-8")
+
+
+def write_array(path: Path, array: Any) -> None:
+    """A `.npy` file. `np.save` writes to a real file in C, and hides that the disk is full."""
+    with path.open("wb") as file:
+        np.lib.format.write_array(SimpleNamespace(write=file.write), array, allow_pickle=False)
 
 
 def cache_folder() -> Path:

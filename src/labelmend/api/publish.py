@@ -9,7 +9,7 @@ import pandas as pd
 from labelmend import __version__
 from labelmend.data.stored import open_images, save_images
 from labelmend.dataset import Dataset, Floats
-from labelmend.files import write_json
+from labelmend.files import write_array, write_json
 from labelmend.findings import COLUMNS, Judgement, summarise, tabulate
 from labelmend.models.classifier import Classifier
 from labelmend.ops.familiar import learn_familiar
@@ -54,7 +54,7 @@ def publish(
         write_csv(rows[COLUMNS], staged.findings_csv)
         rows.to_parquet(staged.rows_parquet, index=False)
         write_json(staged.summary_json, summary)
-        np.save(staged.embeddings_npy, embeddings)
+        write_array(staged.embeddings_npy, embeddings)
         if history:
             staged.metrics_jsonl.write_text(history, encoding="utf-8")
         if classifier is not None:

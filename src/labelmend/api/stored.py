@@ -10,7 +10,7 @@ import xxhash
 from labelmend.dataset import NONE, Dataset, Floats, Images
 from labelmend.decisions import Decisions, reviewed
 from labelmend.errors import UnreadableImage
-from labelmend.files import atomic
+from labelmend.files import atomic, write_array
 from labelmend.run_folder import RunFolder
 
 
@@ -60,7 +60,7 @@ def save_probabilities(
     path = folder.path / f"pred-probs-{content}.npy"
     if not path.exists():
         with atomic(path) as draft:
-            np.save(draft, probabilities)
+            write_array(draft, probabilities)
     return {"content": content, "classes": list(dataset.classes)}
 
 

@@ -16,7 +16,7 @@ from labelmend.data.npz import NpzImages
 from labelmend.data.parquet import ParquetImages
 from labelmend.dataset import Images
 from labelmend.errors import InputError, UnreadableImage, some
-from labelmend.files import write_json
+from labelmend.files import write_array, write_json
 from labelmend.progress import log
 from labelmend.run_folder import FORMAT_VERSION, RunFolder, check_format
 
@@ -36,7 +36,7 @@ def save_images(images: Images | None, staged: RunFolder) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     manifest: dict[str, Any] = {"kind": None}
     if isinstance(images, ArrayImages):
-        np.save(folder / _PIXELS, images.array)
+        write_array(folder / _PIXELS, images.array)
         manifest = {"kind": "array", "span": images.span}
     elif isinstance(images, DiskImages) and not images.root.is_relative_to(_final(staged)):
         pq.write_table(images.index, folder / _INDEX)
