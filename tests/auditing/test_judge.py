@@ -47,6 +47,16 @@ def test_a_small_clean_class_that_overlaps_a_large_one_is_kept(separation, dimen
     assert flagged[true == 0].sum() <= 8
 
 
+def test_the_overlap_of_small_classes_is_not_taken_for_a_noise_of_their_own():
+    changed = []
+    for seed in range(4):
+        x, true = clusters([260, 45, 45, 25, 15, 10], separation=2, seed=seed)
+        x[true > 0, 0] -= 1.5
+        x[true > 0] *= 1.5
+        changed.append(audit_of(x, true)[1]["is_label_issue"].mean())
+    assert np.mean(changed) < 0.02
+
+
 def test_random_embeddings_change_nothing_and_say_so():
     audit, rows = audit_of(np.random.default_rng(0).normal(size=X.shape), GIVEN)
     assert set(rows["verdict"]) <= {"ambiguous", "outlier"}
@@ -105,6 +115,17 @@ def test_answers_on_suspects_leave_the_noise_rate_as_it_was():
     after = audit_of(X, GIVEN, review=Review(decided, nobody, nobody, GIVEN.astype(object)))[1]
     assert after["label_score"].mean() == pytest.approx(before["label_score"].mean(), abs=0.005)
     assert (after["gain"][decided != NONE] == 0).all()
+
+
+def test_removing_the_flagged_rows_leaves_the_other_scores_as_they_were():
+    x, true = clusters([300] * 4, separation=3)
+    given = flipped(true, 0.3)
+    before = audit_of(x, given)[1]
+    gone = before["is_label_issue"].to_numpy()
+    review = Review(np.full(1200, NONE), gone, np.zeros(1200, bool), given.astype(object))
+    after = audit_of(x, given, review=review)[1]
+    doubts = [1 - rows["label_score"][~gone].mean() for rows in (before, after)]
+    assert doubts[1] == pytest.approx(doubts[0], rel=0.3)
 
 
 def test_the_queue_starts_with_the_labels_that_are_still_wrong():

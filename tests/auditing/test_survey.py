@@ -52,3 +52,11 @@ def test_images_that_fit_no_class_are_outliers_and_keep_their_label():
     rows = audit_of(x, flipped(np.concatenate([TRUE, TRUE[:6]]), 0.2))[1]
     assert rows.index[rows["verdict"] == "outlier"].tolist() == list(range(600, 606))
     assert (rows["suggested_label"] == rows["given_label"])[600:].all()
+
+
+def test_a_cluster_from_far_away_is_outliers_although_most_of_its_labels_agree():
+    x, true = clusters([700, 150, 150], separation=7, dimensions=64)
+    strangers = np.random.default_rng(1).normal(size=(10, 64))
+    strangers[:, :3], strangers[:, -1] = x[:, :3].mean(0), 15
+    rows = audit_of(np.concatenate([x, strangers]), np.pad(true, (0, 10)))[1]
+    assert rows.index[rows["verdict"] == "outlier"].tolist() == list(range(1000, 1010))

@@ -32,6 +32,17 @@ def test_small_classes_and_trusted_rows_weigh_more(monkeypatch):
     assert run.engine.method.targets(torch.tensor([0, 1, 15])).sum(1).tolist() == [3, 1, 2]
 
 
+def test_a_close_call_does_not_move_a_row_from_a_small_class_to_a_large_one(monkeypatch):
+    monkeypatch.setattr(Mend, "starts_from_audit", False)
+    labels = np.repeat([0, 1], [90, 10])
+    method = training("mend", rows=100, labels=labels, frozen=True).engine.method
+    rows = torch.tensor([0, 98, 99])
+    method.classes[rows, :2] = torch.tensor([[0, 1], [1, 0], [1, 0]])
+    method.classes[rows, 2:] = 2
+    method.posterior[rows, :2] = torch.tensor([[0.4, 0.6], [0.4, 0.6], [0.02, 0.98]])
+    assert method.judge(None, torch.tensor([0, 1, 1]), rows)[1].tolist() == [1, 1, 0]
+
+
 def test_the_held_out_rows_spare_small_classes_and_are_capped():
     given = np.repeat([0, 1, NONE], [100, 20, 100])
     assert given[hold_out(given, np.ones(220, bool), 0.04)].tolist() == [0] * 4

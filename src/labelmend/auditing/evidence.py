@@ -1,6 +1,7 @@
 """What the prototypes, the regression and the neighbours say of each row's shortlisted classes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ _VOTE_FLOOR = 0.3
 """A class with no votes counts as having this share of the votes that chance would give it."""
 ABSENT = 1e-12
 """The prior of a class that no training row has."""
+EDGE = 4
 
 
 @dataclass(frozen=True)
@@ -22,10 +24,15 @@ class Evidence:
     classes: Indices
     """(rows, shortlist)"""
     scores: Floats
-    """(kinds, rows, shortlist) Log likelihoods up to scale; about zero for classes not listed."""
+    """(kinds, rows, shortlist) Log likelihoods up to scale; about zero for the median class."""
 
     def __getitem__(self, rows: Any) -> "Evidence":
         return Evidence(self.classes[rows], np.ascontiguousarray(self.scores[:, rows]))
+
+    @cached_property
+    def edge(self) -> Floats:
+        """(kinds, rows) The mean score of the last `EDGE` classes on each shortlist."""
+        return np.einsum("krc->kr", self.scores[:, :, -EDGE:]) / EDGE
 
     def spread(self) -> Floats:
         """(kinds,) How much each kind's scores differ within a row."""

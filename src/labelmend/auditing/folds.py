@@ -41,9 +41,11 @@ def assign_roles(dataset: Dataset, found: Survey) -> Roles:
     kept = np.bincount(targets[(targets != NONE) & ~found.outliers[order]], minlength=n_classes)
     targets[found.outliers[order] & (kept[targets] >= _FEWEST_TO_JUDGE)] = NONE
 
-    # Rows picked for review count with the label that they came with, as if never reviewed:
-    # leaving them out, or counting their answers, would bias the noise. Trusted rows have none.
-    labelled = (targets != NONE) & (given != NONE)
+    # Rows decided or removed in review count with the label that they came with, as if never
+    # reviewed: they were picked for being doubtful, so leaving them out, or counting their
+    # answers, would bias the noise. Trusted rows have none.
+    removed = (dataset.removed & (dataset.splits == "train"))[order] & ~found.outliers[order]
+    labelled = ((targets != NONE) | (removed & ~too_few)) & (given != NONE)
     fair = labelled & ~too_few & ~dataset.trusted[order]
     fair = fair if fair.sum() >= _FEWEST_FAIR else labelled
     # Each fold costs a pass over the rows, and many rows can spare a third.

@@ -21,9 +21,9 @@ from labelmend.ops.chunks import chunks
 from labelmend.ops.posterior import posterior
 from labelmend.progress import progress
 
-_FEWEST_ROUNDS, _MOST_ROUNDS = 5, 10
-_SETTLED = 0.03
-"""Further rounds are made while each takes more than this share off the doubt."""
+_FEWEST_ROUNDS, _MOST_ROUNDS = 4, 10
+_SETTLED = 0.02
+"""Further rounds are made while each moves the doubt by more than this share."""
 _VERIFIED_VOTES = 4
 
 
@@ -54,8 +54,8 @@ def mend(found: Survey, roles: Roles, pred_probs: Floats | None, seed: int) -> M
             panels, doubt = mender.learn(regress=True), weighing.doubt
             evidence = mender.hear(panels)[0]
             weighing = weigh(evidence, panels[0].prior)
-            settled = done + 1 >= _FEWEST_ROUNDS and weighing.doubt > (1 - _SETTLED) * doubt - 1e-4
-            if settled or not informative:
+            settled = abs(weighing.doubt - doubt) < _SETTLED * doubt + 1e-4
+            if (settled and done + 1 >= _FEWEST_ROUNDS) or not informative:
                 break
     return Mended(evidence, panels, weighing, informative)
 
@@ -154,4 +154,4 @@ def _beats_chance(predicted: Ints, given: Ints) -> bool:
     first, second = (np.bincount(labels, minlength=size) / rows for labels in (predicted, given))
     chance = first @ second
     variance = max(float(chance + chance**2 - (first * second) @ (first + second)), 0)
-    return bool((predicted == given).sum() - rows * chance > 4 * np.sqrt(rows * variance) + 1)
+    return bool((predicted == given).sum() - rows * chance > 3 * np.sqrt(rows * variance) + 1)

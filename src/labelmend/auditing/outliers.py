@@ -11,11 +11,14 @@ _FEWEST_ROWS = 50
 
 
 def find_outliers(features: Floats, labels: Ints, neighbours: Neighbours) -> Mask:
-    """Rows unlike every class that stand alone, or huddle with others of all sorts of labels.
+    """Rows that are unlike every class, and show a second sign of not belonging.
 
+    They stand alone, or huddle with others of all sorts of labels, or their neighbours are as
+    unlike the classes as they are, or their embedding lies far from the data's centre.
     Each measure is in robust standard deviations from the labelled rows' median.
 
     Args:
+        features: From `Projection`, whose last coordinate falls with the distance from the centre.
         labels: `NONE` for the rows that are not learned from, which are nobody's neighbours.
     """
     known = (labels != NONE) & np.isfinite(neighbours.distances[:, -1])
@@ -24,14 +27,20 @@ def find_outliers(features: Floats, labels: Ints, neighbours: Neighbours) -> Mas
     # Cosines crowd together near zero, where unrelated images lie; their logarithm spreads them.
     closeness = np.maximum(1 - neighbours.distances[:, :3], 0.01).mean(1)
     lonely = _deviations(-np.log(closeness), known)
-    unlike = _deviations(-_likeness(features, labels), known)
+    likeness = _likeness(features, labels)
+    unlike = _deviations(-likeness, known)
     agreement = _agreement(labels[neighbours.rows])
     chance = np.square(np.bincount(labels[known]) / known.sum()).sum()
     usual = np.median(agreement[known]) - chance
     mixed = (agreement - chance < 0.2 * usual) & (usual > 0.1)
     stranded = (lonely > 3.6) & (unlike > 1.3)
     junk_cluster = mixed & (unlike > 1.9) & (lonely < -0.5)
-    return stranded | junk_cluster
+    faint = likeness < 0.45 * np.median(likeness[known])
+    # A hard image of a known class has ordinary ones among its nearest. A stranger has none.
+    around = np.maximum(likeness + likeness[neighbours.rows[:, :5]].mean(1), 0.01)
+    adrift = _deviations(-np.log(around), known) > 3.7
+    remote = _deviations(-np.log(features[:, -1]), known) > 3
+    return stranded | junk_cluster | (faint & (adrift | remote))
 
 
 def _likeness(features: Floats, labels: Ints) -> Floats:

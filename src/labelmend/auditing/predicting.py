@@ -11,7 +11,7 @@ from labelmend.auditing.folds import Roles
 from labelmend.auditing.linear import Linear
 from labelmend.auditing.mending import Mended
 from labelmend.auditing.survey import NEIGHBOURS, Survey
-from labelmend.dataset import Floats, Ints
+from labelmend.dataset import NONE, Floats, Ints
 from labelmend.ops.chunks import chunks
 from labelmend.ops.neighbours import nearest_cells, search
 from labelmend.ops.posterior import uniform_noise
@@ -43,9 +43,12 @@ class Predictor:
 
 
 def mean_panel(panels: list[Panel]) -> Panel:
-    linear = [Linear.mean(kind) for kind in zip(*(p.linear for p in panels), strict=True)]
     targets = sum((panel.targets for panel in panels[1:]), panels[0].targets) / len(panels)
-    return Panel(linear, targets, panels[0].prior)
+    return Panel(_mean_linear(panels), targets, panels[0].prior)
+
+
+def _mean_linear(panels: list[Panel]) -> list[Linear]:
+    return [Linear.mean(kind) for kind in zip(*(p.linear for p in panels), strict=True)]
 
 
 def linear_layer(found: Survey, roles: Roles, mended: Mended, labels: Ints) -> Linear:
@@ -54,7 +57,7 @@ def linear_layer(found: Survey, roles: Roles, mended: Mended, labels: Ints) -> L
     A layer cannot scale its input to unit length, so the kinds are weighed again without that
     step: each fold's models against the mended `labels` of the rows that they never saw.
     """
-    rows, projection = np.flatnonzero(roles.targets >= 0)[:_SAMPLE], found.projection
+    rows, projection = np.flatnonzero(roles.targets != NONE)[:_SAMPLE], found.projection
     usual = np.float32(1 / np.hypot(1, projection.lift))
     features = found.features[rows] * (usual * projection.lift / found.features[rows, -1:])
     classes = mended.evidence.classes[rows]
@@ -67,7 +70,7 @@ def linear_layer(found: Survey, roles: Roles, mended: Mended, labels: Ints) -> L
     start = Blend(1 / evidence.spread(), prior, np.zeros(len(prior)))
     blend, _ = fit_blend(evidence, labels[rows], uniform_noise(len(prior), 1e-3), start)
 
-    kinds = [Linear.mean(kind) for kind in zip(*(p.linear for p in mended.panels), strict=True)]
+    kinds = _mean_linear(mended.panels)
     weight = np.tensordot(blend.weights, [kind.weight for kind in kinds], 1) * usual
     bias = blend.weights @ np.array([kind.bias for kind in kinds]) + blend.bias
     raw = weight[:, :-1] @ projection.axes.T

@@ -5,11 +5,12 @@ import numpy as np
 from labelmend.dataset import NONE, Dataset, Floats, Ints, Mask
 from labelmend.findings import Judgement, Verdict
 from labelmend.ops.belief import Belief
+from labelmend.ops.relabelling import relabel
 
 _SURE = 0.75
 """A label that stays with a lower score is ambiguous."""
-_SMALL_CLASS_CAUTION = 0.3
-"""Moving a row to a class r times as large takes odds of r to this power, not even odds."""
+_OUTLIER_GAIN = 0.2
+"""An outlier is worth a look whatever its score, but after the ambiguous rows."""
 
 
 def conclude(
@@ -32,7 +33,9 @@ def conclude(
     labelled = given != NONE
     unjudged = np.zeros(len(given), bool) if too_few is None else too_few
     best, score = posterior.best()[0], posterior.of(given)
-    mended = _mend(given, posterior, dataset) if mended is None else mended
+    if mended is None:
+        sizes = posterior[dataset.learnable & labelled].sizes(len(dataset.classes))
+        mended = relabel(given, posterior, sizes)
     change = labelled & (mended != given) & (mended != NONE) & ~(outliers | unjudged)
     suggested = np.select([change, labelled & (outliers | unjudged)], [mended, given], best)
     verdict = np.select(
@@ -56,17 +59,6 @@ def conclude(
         rival=posterior.best(but=given)[0],
         verdict=verdict.astype(np.int8),
         duplicate_group=duplicate_group,
-        gain=np.select([unjudged, outliers], [0, np.maximum(gain, 0.5)], np.maximum(gain, 0)),
+        gain=np.where(unjudged, 0, np.maximum(gain, _OUTLIER_GAIN * outliers)),
         notes=notes,
     )
-
-
-def _mend(given: Ints, posterior: Belief, dataset: Dataset) -> Ints:
-    """The likeliest class, unless a close call would drain a small class into a large one."""
-    best, confidence = posterior.best()
-    learned = posterior[dataset.learnable & (given != NONE)]
-    sizes = 1 + np.bincount(
-        learned.classes.ravel(), learned.probabilities.ravel(), len(dataset.classes)
-    )
-    odds = np.maximum(sizes[best] / sizes[given], 1) ** _SMALL_CLASS_CAUTION
-    return np.where(confidence > odds * posterior.of(given), best, given)

@@ -22,6 +22,8 @@ _ROWS_FOR_BLEND = 12_000
 _ROWS_FOR_LEANING = 50_000
 _ROWS_FOR_NOISE = 250_000
 _SURENESS = 3
+_CAUTION = 30
+"""The rows' worth of shared noise for a class that is confused as often as it is recognised."""
 _DECISIVENESS = 1.5
 _HEAVY_NOISE = 0.2, 0.35
 
@@ -98,10 +100,19 @@ class Weigher:
 def noise_of(
     belief: Belief, given: Ints, n_classes: int, start: Noise | None, steps: int = 4
 ) -> Noise:
-    """Estimate the noise mostly from sure rows, where overlap cannot be mistaken for it."""
+    """Estimate the noise mostly from sure rows, where overlap cannot be mistaken for it.
+
+    A class that the images hardly pick out has no sure rows, and a noise of its own would explain
+    away its overlap with the others. The more it is confused, the more it shares their noise.
+    """
     confidence = belief.best()[1]
     weights = (confidence / confidence.max()) ** _SURENESS
-    return estimate_noise(belief, given, n_classes, start=start, steps=steps, weights=weights)
+    recognised = Belief(belief.classes, belief.probabilities**2).sizes(n_classes)
+    confusion_odds = (belief.sizes(n_classes) + 1e-9) / (recognised + 1e-9) - 1
+    caution = _CAUTION * confusion_odds**2
+    return estimate_noise(
+        belief, given, n_classes, start=start, steps=steps, weights=weights, caution=caution
+    )
 
 
 def _evened(blend: Blend, evidence: Evidence, distrust: float) -> Blend:

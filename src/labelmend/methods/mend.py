@@ -12,6 +12,7 @@ from labelmend.methods.prototypical import Prototypical, PrototypicalOptions, ta
 from labelmend.ops.belief import SHORTLIST, Belief, concatenate, shortlist, to_numpy
 from labelmend.ops.calibration import calibrate_with_noise, fit_calibration
 from labelmend.ops.posterior import Noise, estimate_noise, posterior
+from labelmend.ops.relabelling import relabel
 
 _ROWS_AT_ONCE = 8192
 _MOST_HELD_OUT = 1000
@@ -30,7 +31,7 @@ class MendOptions(PrototypicalOptions):
     trusted_weight: float = Field(3.0, gt=0)
     """Trusted rows alone include the hard cases that selection by confidence leaves out."""
     audit_share: float = Field(0.5, ge=0, le=1)
-    """The starting audit's part in the posterior; the network has the rest."""
+    """The starting audit's part in the posterior. It fades as a fine-tuned encoder outgrows it."""
     held_out: float = Field(0.04, ge=0, le=0.5)
     """The share of rows, at most 1,000, whose labels only calibrate the final probabilities."""
 
@@ -57,6 +58,7 @@ class Mend(Prototypical):
         self.posterior = nn.Buffer(torch.zeros(belief.classes.shape))
         self.weights = nn.Buffer(torch.zeros(belief.classes.shape))
         self.class_weights = nn.Buffer(torch.ones(task.classes))
+        self.sizes = nn.Buffer(torch.zeros(task.classes))
         self._adopt(belief, admitted=1)
 
     def targets(self, rows: Tensor) -> Tensor:
@@ -89,7 +91,8 @@ class Mend(Prototypical):
             belief = shortlist(self.linear(features).softmax(1), labels)
             belief = posterior(belief, labels, estimate_noise(belief, labels, self.task.classes))
             probabilities = features.new_tensor(belief.matrix(self.task.classes).toarray())
-        return probabilities, probabilities.argmax(1)
+        mended = relabel(to_numpy(labels), shortlist(probabilities, labels), to_numpy(self.sizes))
+        return probabilities, labels.new_tensor(mended)
 
     @property
     def labels(self) -> Tensor:
@@ -111,6 +114,8 @@ class Mend(Prototypical):
         if self.task.start is None:
             return own, noise
         audit, part = self.task.start.posterior.probabilities, self.options.audit_share
+        if next(self.encoder.parameters(), None) is not None:
+            part *= self.decay.item()
         return Belief(own.classes, part * audit + (1 - part) * own.probabilities), noise
 
     def _belief(self, features: Tensor) -> Belief:
@@ -138,6 +143,7 @@ class Mend(Prototypical):
             (self.classes, belief.classes),
             (self.posterior, probabilities),
             (self.weights, weights),
+            (self.sizes, belief[self._given != NONE].sizes(self.task.classes)),
             (self.class_weights, (sizes.max() / sizes) ** self.options.rebalance),
         ):
             buffer.copy_(torch.tensor(values, dtype=buffer.dtype))

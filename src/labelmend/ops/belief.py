@@ -40,6 +40,11 @@ class Belief:
         at = np.arange(len(allowed)), allowed.argmax(1)
         return self.classes[at].astype(np.int64), self.probabilities[at]
 
+    def sizes(self, n_classes: int) -> Floats:
+        """(classes,) The expected number of rows in each class."""
+        sums = np.bincount(self.classes.ravel(), self.probabilities.ravel(), n_classes)
+        return sums.astype(np.float64, copy=False)
+
     def matrix(self, n_classes: int) -> sparse.csr_array:
         """(rows, classes), sparse."""
         rows, width = self.classes.shape

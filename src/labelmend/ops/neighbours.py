@@ -19,6 +19,8 @@ _CELL_SIZE = 256
 _MOST_CELLS = 4096
 _EXACT_UP_TO = 8192
 _PROBES = 16
+_STAGES = 2, 5, 10
+"""Where each stage of probes after the first begins. A query stops when one brings nothing."""
 
 Indices = NDArray[np.integer[Any]]
 
@@ -71,35 +73,43 @@ def search(
     """The k nearest of `vectors` for each query.
 
     Args:
-        probes: (queries, any) The cells to search.
+        probes: (queries, any) The cells to search, likeliest first.
         homes: (vectors,) The cell of each vector, or `NONE` if it is never a neighbour.
         units: If the queries are the vectors: rows of one unit are not each other's neighbours.
     """
     rows = np.zeros((len(queries), k), np.int32)
     costs = np.full((len(queries), k), np.inf, np.float32)
-    asking = _by_cell(probes.ravel())
-    for cell, members in _by_cell(homes).items():
-        if cell == NONE or cell not in asking:
-            continue
-        # Only a mass of near-identical images makes a cell this large, and some stand for all.
-        members, visitors = members[:_EXACT_UP_TO], asking[cell] // probes.shape[1]
-        opposite = -vectors[members].T
-        for part in chunks(len(visitors), len(members)):
-            who = visitors[part]
-            cost = np.empty((len(who), k + len(members)), np.float32)
-            cost[:, :k] = costs[who]
-            np.matmul(queries[who], opposite, out=cost[:, k:])
-            if units is not None:
-                np.copyto(cost[:, k:], np.inf, where=units[who, None] == units[members])
-            kept = np.argpartition(cost, k - 1, axis=1)[:, :k]
-            earlier = np.take_along_axis(rows[who], np.minimum(kept, k - 1), 1)
-            rows[who] = np.where(kept < k, earlier, members[np.maximum(kept - k, 0)])
-            costs[who] = np.take_along_axis(cost, kept, 1)
+    members_of, looking = _by_cell(homes), np.arange(len(queries))
+    for stage in np.split(probes, _STAGES, axis=1):
+        gained = np.isinf(costs[:, -1])
+        for cell, asking in _by_cell(stage[looking].ravel()).items():
+            # Only a mass of near-identical images makes a cell this large, and some stand for all.
+            members = members_of.get(cell, looking[:0])[:_EXACT_UP_TO]
+            opposite = -vectors[members].T
+            for part in chunks(len(asking) if len(members) else 0, len(members)):
+                who = looking[asking[part] // stage.shape[1]]
+                cost = queries[who] @ opposite
+                if units is not None:
+                    np.copyto(cost, np.inf, where=units[who, None] == units[members])
+                nearer = cost.min(1) < costs[who, -1]
+                who = who[nearer]
+                rows[who], costs[who] = _merged(rows[who], costs[who], members, cost[nearer])
+                gained[who] = True
+        looking = np.flatnonzero(gained)
     for part in chunks(len(rows), k):
         order = costs[part].argsort(1)
         rows[part] = np.take_along_axis(rows[part], order, 1)
         costs[part] = np.maximum(1 + np.take_along_axis(costs[part], order, 1), 0)
     return Neighbours(rows, costs)
+
+
+def _merged(rows: Indices, costs: Floats, members: Ints, cost: Floats) -> tuple[Indices, Floats]:
+    """The k cheapest of the (queries, k) rows so far and a cell's members, the dearest last."""
+    k, costs = rows.shape[1], np.concatenate([costs, cost], axis=1)
+    kept = np.argpartition(costs, k - 1, axis=1)[:, :k]
+    earlier = np.take_along_axis(rows, np.minimum(kept, k - 1), 1)
+    rows = np.where(kept < k, earlier, members[np.maximum(kept - k, 0)])
+    return rows, np.take_along_axis(costs, kept, 1)
 
 
 def _by_cell(cells: Indices) -> dict[int, Ints]:

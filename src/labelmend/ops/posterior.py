@@ -74,11 +74,13 @@ def estimate_noise(
     start: Noise | None = None,
     steps: int = 20,
     weights: Floats | None = None,
+    caution: Floats | float = 0.0,
 ) -> Noise:
     """The noise under which the labels are likeliest, by EM, given a belief from images alone.
 
     Pass only rows that are a fair sample. Unlabelled ones are ignored. `weights`, at most one a
-    row, must not depend on the labels.
+    row, must not depend on the labels. `caution` is a further pseudo-count, for each class, that
+    pulls its rate toward the overall one and its confusions toward an even spread.
     """
     given = to_numpy(given)
     weights = np.ones(len(given), np.float32) if weights is None else weights
@@ -92,7 +94,7 @@ def estimate_noise(
         share *= belief.probabilities
         share *= (weights / (share.sum(1) + rest * noise.stray(given) + 1e-30))[:, None]
         counts, squares = _sums(cell, share.ravel()), _sums(cell, share.ravel() ** 2)
-        noise = _shrink(true, label, counts, squares / (counts + _TINY), n_classes)
+        noise = _shrink(true, label, counts, squares / (counts + _TINY), n_classes, caution)
     return noise
 
 
@@ -103,7 +105,9 @@ def uniform_noise(n_classes: int, rate: float) -> Noise:
     return Noise(rate * ones, empty, rate * ones, ones / max(n_classes - 1, 1))
 
 
-def _shrink(true: Ints, label: Ints, counts: Floats, own: Floats, n_classes: int) -> Noise:
+def _shrink(
+    true: Ints, label: Ints, counts: Floats, own: Floats, n_classes: int, caution: Floats | float
+) -> Noise:
     """Turn the expected rows in each cell into a noise model.
 
     `own` is what a typical row of the cell adds to it. Leaving that out keeps a row from making
@@ -113,7 +117,8 @@ def _shrink(true: Ints, label: Ints, counts: Floats, own: Floats, n_classes: int
     rows = _sums(true, counts, n_classes)
     true, label, counts, own = true[off], label[off], counts[off], own[off]
     wrong = _sums(true, counts, n_classes)
-    rate = _shrink_rates(wrong, rows, _sums(true, counts * own, n_classes) / (wrong + _TINY))
+    typical = _sums(true, counts * own, n_classes) / (wrong + _TINY)
+    rate = _shrink_rates(wrong, rows, typical, caution)
 
     attraction = np.full(n_classes, 1 / max(n_classes - 1, 1))
     others = np.maximum(counts - own, 0)
@@ -122,7 +127,7 @@ def _shrink(true: Ints, label: Ints, counts: Floats, own: Floats, n_classes: int
         counts @ np.log((others + s * attraction[label]) / (wrong[true] - own + s))
         for s in _STRENGTHS
     ]
-    strength = _STRENGTHS[np.argmax(fit)]
+    strength = _STRENGTHS[np.argmax(fit)] + caution
     # A class goes by the label that it gets most often. Without this limit, weak evidence lets a
     # rare label claim rows of a large class.
     likeliest = np.zeros(n_classes)
@@ -137,7 +142,7 @@ def _sums(index: Ints, values: Floats, size: int = 0) -> Floats:
     return np.bincount(index, values, size).astype(np.float64, copy=False)
 
 
-def _shrink_rates(wrong: Floats, rows: Floats, own: Floats) -> Floats:
+def _shrink_rates(wrong: Floats, rows: Floats, own: Floats, caution: Floats | float) -> Floats:
     shared = (wrong.sum() + 0.5) / (rows.sum() + 1)
     right, s = np.maximum(rows - wrong, 0), _STRENGTHS[:, None]
     fit = (
@@ -145,5 +150,5 @@ def _shrink_rates(wrong: Floats, rows: Floats, own: Floats) -> Floats:
         + right * np.log(np.maximum(right - 1, 0) + s * (1 - shared))
         - rows * np.log(np.maximum(rows - 1, 0) + s)
     )
-    strength = _STRENGTHS[fit.sum(1).argmax()]
+    strength = _STRENGTHS[fit.sum(1).argmax()] + caution
     return (wrong + strength * shared) / (rows + strength)
