@@ -22,7 +22,7 @@ def save_checkpoint(
 ) -> None:
     """`record` is any JSON that says which run this is and how far it has come."""
     tensors = {f"method/{name}": tensor for name, tensor in method.state_dict().items()}
-    names = {parameter: name for name, parameter in method.named_parameters()}
+    names: dict[Any, str] = {parameter: name for name, parameter in method.named_parameters()}
     for optimizer in optimizers:
         for parameter, state in optimizer.state.items():
             tensors |= {f"optimizer/{names[parameter]}/{key}": state[key] for key in state}

@@ -32,6 +32,9 @@ def choose_encoder(asked: Settings, side: int, device: torch.device) -> tuple[Se
         step = _size_step(encoder)
         size = step * math.ceil(max(wanted, 32) / step) if step else encoder.spec.size
         encoder = build(size) if size < encoder.spec.size else encoder
+    if has_weights:
+        # Pretrained weights need less regularising, and would unlearn colour under strong jitter.
+        settings = settings.filled(jitter=0.15, smallest_crop=0.5)
     resolved = {"pretrained": has_weights, "image_size": encoder.spec.size}
     return settings.model_copy(update=resolved), encoder
 

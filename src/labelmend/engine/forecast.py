@@ -33,7 +33,7 @@ def _seconds_a_view(training: Training) -> float:
     size = training.settings.image_size
     dtype = choose_dtype(training.settings, training.device)
     encoder = MixedPrecision(copy.deepcopy(training.source.encoder), dtype).train()
-    encoder.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    encoder.to(memory_format=torch.channels_last)
     with seeded(0):
         x = torch.rand(min(max(_PIXELS_TIMED // size**2, 4), 64), 3, size, size)
         for _ in range(2):  # The first step also prepares the kernels.

@@ -27,7 +27,7 @@ class Feed(ABC):
 class ResidentFeed(Feed):
     def __init__(self, array: NDArray[Any], views: Views, device: torch.device) -> None:
         super().__init__(views, device)
-        self.data = torch.from_numpy(np.require(array, requirements="CW")).to(device)
+        self.data = torch.from_numpy(np.require(array, requirements=("C", "W"))).to(device)
 
     def batches(self, rows: Tensor, batch_size: int) -> Iterator[Tensor]:
         return (self.data[part] for part in rows.to(self.device).split(batch_size))
