@@ -27,6 +27,7 @@ from labelmend.run_folder import RunFolder
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks, and limits file sizes")
 
 KILLS = int(os.environ.get("LABELMEND_KILLS", "2"))
+ROWS = 60
 OPTIONS = {
     "audit": "--encoder small-cnn",
     "train": "--encoder small-cnn --epochs 4 --set precision=float32",
@@ -55,7 +56,7 @@ class Job:
 @pytest.fixture(scope="module", params=OPTIONS)
 def job(request, tmp_path_factory):
     root = tmp_path_factory.mktemp(request.param)
-    for row, (pixels, label) in enumerate(zip(*pictures(48), strict=True)):
+    for row, (pixels, label) in enumerate(zip(*pictures(ROWS), strict=True)):
         folder = root / "data" / CLASSES[(label + (row < 5)) % 3]
         folder.mkdir(parents=True, exist_ok=True)
         Image.fromarray(pixels).save(folder / f"{row}.png")
@@ -133,7 +134,7 @@ def test_a_kill_loses_nothing(job, tmp_path):
         printed = job.check_ends_unbroken(place)
         assert ("Resuming after epoch" in printed) == had_checkpoint
         if job.words[0] == "audit":
-            assert f"({shards} are cached)" in printed or shards == 48
+            assert f"({shards} are cached)" in printed or shards == ROWS
     print("Killed with:", dict(stages))
 
 
@@ -146,9 +147,9 @@ def test_ctrl_c_is_quiet_and_loses_nothing(job, tmp_path):
 
 
 def test_a_full_disk_is_named_and_keeps_the_old_results(job, tmp_path):
-    sizes = {path.stat().st_size for path in job.folder.rglob("*") if path.is_file()} - {0}
-    # No room at all, and then too little for the last bytes of one file or another.
-    for limit in [0, *random.Random(0).sample(sorted(sizes), min(KILLS - 1, len(sizes)))]:
+    # No room for the last bytes of each file in turn. NumPy's own errors do not name the cause.
+    files = [job.folder / "embeddings.npy", *filter(Path.is_file, sorted(job.folder.rglob("*")))]
+    for limit in [*dict.fromkeys(file.stat().st_size for file in files)][:KILLS]:
         place = tmp_path / str(limit)
         status, printed = finished(*job.into(place), max(limit - 100, 0))
         assert status == 1, printed

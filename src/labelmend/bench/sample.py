@@ -1,5 +1,6 @@
 """A sample of a dataset whose true labels are known, in memory or as class folders."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,8 +16,7 @@ from labelmend.data.read import read_dataset
 from labelmend.dataset import NONE, Dataset, Images, Ints
 
 INJECTED_NOISE = 0.4
-_GRAIN = 4
-"""Of 255. An enlargement is so smooth that, without grain, it would decode faster than a photo."""
+_GRAIN = 8
 
 
 class Sample(NamedTuple):
@@ -44,8 +44,10 @@ def draw(
         train = splits == "train"
         given = symmetric(true, INJECTED_NOISE, len(whole.classes), seed=seed, where=train)
     else:
-        truth = read_dataset(data, **read_options | {"label_column": truth_column})
-        true = pd.Index(whole.classes).get_indexer(truth.classes)[truth.labels[chosen]]
+        read_options["label_column"] = truth_column
+        truth = read_dataset(data, **read_options)
+        codes = pd.Index(whole.classes).get_indexer(pd.Index(truth.classes))
+        true = codes[truth.labels[chosen]]
     groups = None if whole.groups is None else whole.groups[chosen]
     dataset = Dataset(chosen, given, whole.classes, splits, np.zeros(len(chosen), bool), groups)
     return Sample(dataset, _Chosen(whole.images, chosen.tolist()), true, whole)
@@ -83,8 +85,14 @@ def _enlarged(picture: Image, megapixels: float) -> Image:
     """Four by three, as from a phone."""
     unit = round((megapixels * 1e6 / 12) ** 0.5)
     large = picture.resize((4 * unit, 3 * unit), Resampling.BILINEAR)
-    grain = np.random.default_rng(0).integers(0, 4 * _GRAIN, (3 * unit, 4 * unit), np.uint8)
-    return ImageChops.add(large, fromarray(grain).convert("RGB"), offset=-2 * _GRAIN)
+    return ImageChops.add(large, _grain(*large.size), offset=-_GRAIN)
+
+
+@cache
+def _grain(width: int, height: int) -> Image:
+    """An enlargement is so smooth that, without this, it would decode faster than a photograph."""
+    levels = np.random.default_rng(0).integers(0, 2 * _GRAIN + 1, (height, width), np.uint8)
+    return fromarray(levels).convert("RGB")
 
 
 class _Chosen(Images):

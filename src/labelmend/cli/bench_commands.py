@@ -40,8 +40,9 @@ def commands(
     from labelmend.bench.sample import draw, write_files
     from labelmend.models.encoders import DEFAULT_ENCODER
 
-    reading = {"truth_column": truth_column, "images": images, "label_column": label_column}
-    samples = [draw(each, rows // len(data), seed=seed, **reading) for each in data]
+    reading = {"images": images, "label_column": label_column}
+    share = rows // len(data)
+    samples = [draw(each, share, seed=seed, truth_column=truth_column, **reading) for each in data]
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         root = Path(scratch)
         files = pd.concat(
