@@ -42,7 +42,7 @@ class Watched(Training):
 
     def noise_rate(self) -> dict[str, float]:
         """The share of wrong labels among those that a correcting method now trains on."""
-        labels = dict(self.engine.method.named_buffers()).get("labels")
+        labels = getattr(self.engine.method, "labels", None)
         if labels is None or not (kept := labels.cpu().numpy() != NONE).any():
             return {}
         return {"noise_rate": float((labels.cpu().numpy() != self.true)[kept].mean())}
