@@ -38,6 +38,18 @@ def test_it_mends_mistakes_that_follow_the_image():
     assert np.mean(audit_of(x, given)[1]["mended"] != true) < 0.03
 
 
+def test_a_few_hundred_rows_are_enough_to_mend_mistakes_that_follow_the_image():
+    left = []
+    for seed in range(3):
+        x, true = clusters([60] * 4, separation=5, seed=seed)
+        rival = (x[:, :4] - 99 * np.eye(4)[true]).argmax(1)
+        lean = x[np.arange(240), rival] - x[np.arange(240), true]
+        wrong = np.random.default_rng(seed).random(240) < 1 / (1 + np.exp(-0.6 * lean))
+        mended = audit_of(x, np.where(wrong, rival, true))[1]["mended"]
+        left.append(np.mean(mended != true) / wrong.mean())
+    assert np.mean(left) < 0.3
+
+
 @pytest.mark.parametrize("separation", [1, 2, 3])
 @pytest.mark.parametrize("dimensions", [2, 64])
 def test_a_small_clean_class_that_overlaps_a_large_one_is_kept(separation, dimensions):

@@ -25,6 +25,7 @@ _SURENESS = 3
 _CAUTION = 30
 """The rows' worth of shared noise for a class that is confused as often as it is recognised."""
 _DECISIVENESS = 1.5
+_PRESUMED_LEANING = 0.6
 _HEAVY_NOISE = 0.2, 0.35
 
 
@@ -60,6 +61,7 @@ class Weigher:
         rows = roles.fair[:_ROWS_FOR_LEANING]
         sharp = blend.sharpened(factor)(evidence[rows])
         lean = leaning(sharp, rows, self._found.features, roles, self._unmended)
+        lean = max(lean, _presumed_leaning(sharp, float(noise.rate @ prior)))
         factor **= max(clear, lean)
         calibrated, rows = blend.sharpened(factor), roles.fair[:_ROWS_FOR_NOISE]
         noise = noise_of(calibrated(evidence[rows]), roles.given[rows], len(prior), noise)
@@ -113,6 +115,13 @@ def noise_of(
     return estimate_noise(
         belief, given, n_classes, start=start, steps=steps, weights=weights, caution=caution
     )
+
+
+def _presumed_leaning(belief: Belief, noise_rate: float) -> float:
+    """A few rows cannot show a leaning, and presuming one costs little if classes are distinct."""
+    few = np.interp(len(belief.classes), (1000, 3000), (1, 0))
+    distinct = np.interp(_doubt(belief), (0.08, 0.14), (1, 0))
+    return float(_PRESUMED_LEANING * few * distinct * min(noise_rate / 0.02, 1))
 
 
 def _evened(blend: Blend, evidence: Evidence, distrust: float) -> Blend:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from labelmend.dataset import NONE, Floats, Ints
+from labelmend.dataset import Floats, Ints
 from labelmend.ops.chunks import chunks
 
 _CELL_SIZE = 256
