@@ -55,7 +55,7 @@ def read_request(
     given: Mapping[str, Any], config: str | Path | None = None
 ) -> tuple[Settings, Options]:
     """Merge a preset, a TOML file and the given values, each overriding the one before."""
-    asked = _read_toml(config) if config else {}
+    asked = read_toml(config) if config else {}
     asked |= {name: value for name, value in given.items() if value is not None}
     asked = {name.replace("-", "_"): value for name, value in asked.items()}
     if isinstance(asked.get("encoder"), Path):
@@ -74,7 +74,7 @@ def read_request(
     return settings, _validate(options_type, own)
 
 
-def _read_toml(path: str | Path) -> dict[str, Any]:
+def read_toml(path: str | Path) -> dict[str, Any]:
     try:
         return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:

@@ -8,7 +8,7 @@ from pydantic import Field, ValidationError
 from labelmend.bench.training.cells import Cell, Description, Problem
 from labelmend.bench.training.runner import Suite
 from labelmend.bench.training.tables import Entry, Table
-from labelmend.engine.settings import _read_toml
+from labelmend.engine.settings import read_toml
 from labelmend.errors import InputError
 
 
@@ -23,7 +23,7 @@ class Grid(Description):
 
 def suite(path: Path) -> Suite:
     try:
-        grid = Grid(**_read_toml(path))
+        grid = Grid(**read_toml(path))
         problems = {name: Problem(**(grid.problem | own)) for name, own in grid.columns.items()}
     except ValidationError as error:
         first = error.errors()[0]
