@@ -55,8 +55,6 @@ class Review:
     labels: Ints
     """The class that the row truly has, or `NONE` without such a decision."""
     removed: Mask
-    sampled: Mask
-    """Dealt at random. Other decided rows were picked for being doubtful, and estimate no rate."""
     source_labels: NDArray[np.object_]
     """The labels as the data spells them, before any classes were merged."""
 

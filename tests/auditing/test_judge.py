@@ -124,7 +124,7 @@ def test_trusted_rows_keep_their_label_even_against_the_evidence():
 def test_answers_on_suspects_leave_the_noise_rate_as_it_was():
     before, nobody = audit_of(X, GIVEN)[1], np.zeros(600, bool)
     decided = np.where(before["is_label_issue"] & (np.arange(600) % 4 > 0), TRUE, NONE)
-    after = audit_of(X, GIVEN, review=Review(decided, nobody, nobody, GIVEN.astype(object)))[1]
+    after = audit_of(X, GIVEN, review=Review(decided, nobody, GIVEN.astype(object)))[1]
     assert after["label_score"].mean() == pytest.approx(before["label_score"].mean(), abs=0.005)
     assert (after["gain"][decided != NONE] == 0).all()
 
@@ -134,7 +134,7 @@ def test_removing_the_flagged_rows_leaves_the_other_scores_as_they_were():
     given = flipped(true, 0.3)
     before = audit_of(x, given)[1]
     gone = before["is_label_issue"].to_numpy()
-    review = Review(np.full(1200, NONE), gone, np.zeros(1200, bool), given.astype(object))
+    review = Review(np.full(1200, NONE), gone, given.astype(object))
     after = audit_of(x, given, review=review)[1]
     doubts = [1 - rows["label_score"][~gone].mean() for rows in (before, after)]
     assert doubts[1] == pytest.approx(doubts[0], rel=0.3)

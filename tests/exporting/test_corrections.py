@@ -62,7 +62,7 @@ def test_the_change_log_gives_each_change_its_reason(pets, tmp_path):
 
 def test_a_withdrawn_decision_does_not_live_on_as_a_suggestion(tmp_path):
     no, labels = np.zeros(2, bool), np.array(["a", "b"], object)
-    review = Review(np.array([1, NONE]), removed=no, sampled=no, source_labels=labels)
+    review = Review(np.array([1, NONE]), removed=no, source_labels=labels)
     run = make_run(tmp_path / "run", make_dataset("ab", [0, 1], review=review))
     assert run.rows()["is_label_issue"].tolist() == [True, False]
     assert exported(run) == "0a 1b"

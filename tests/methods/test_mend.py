@@ -75,3 +75,14 @@ def test_predict_marks_what_fits_no_class():
     run = labelmend.train(pd.DataFrame({"label": labels}), embeddings=x, epochs=2)
     stranger = x.mean(0) + np.tile([1, -1], 12)
     assert run.predict([x[0], stranger])["verdict"].tolist() == ["ok", "outlier"]
+
+
+def test_reviewing_the_wrong_rows_does_not_hide_the_noise():
+    x, true = blobs(900)
+    given = np.where(np.arange(900) % 10 < 3, (true + 1) % 3, true)
+    table, settings = pd.DataFrame({"label": given}), {"embeddings": x, "epochs": 3}
+    before = labelmend.train(table, **settings)
+    wrong = np.flatnonzero(given != true)
+    labelmend.Decisions(before.path).record({int(row): int(true[row]) for row in wrong[5:]})
+    after = labelmend.train(table, out=before.path, **settings).findings
+    assert after["label_score"][wrong[:5]].max() < 0.1

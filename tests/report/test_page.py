@@ -91,7 +91,7 @@ def test_what_review_settled_is_no_longer_a_suspect(tmp_path):
     decided, rows = np.full(60, NONE), np.arange(60)
     decided[0] = 0
     names = np.array(list("abc"), object)[GIVEN]
-    review = Review(decided, removed=rows == 3, sampled=rows < 0, source_labels=names)
+    review = Review(decided, removed=rows == 3, source_labels=names)
     page = report(tmp_path / "run", make_dataset("abc", GIVEN, review=review), TRUTH)
     assert sorted(re.findall(r"(\d+)\.png", text(page, "suspects"))) == ["1", "6", "9"]
     assert "confirmed 1 wrong label. Review has removed 1 image." in text(page)

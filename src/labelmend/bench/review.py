@@ -23,7 +23,7 @@ def simulate(case: Case, answers: int, batch: int, seed: int) -> Iterator[dict[s
     )
     first, given = None, 0
     while True:
-        review = Review(decided, nobody, nobody, case.given.astype(object))
+        review = Review(decided, nobody, case.given.astype(object))
         dataset = replace(unseen, review=review)
         audit = judge(case.embeddings, dataset, readable=~nobody, seed=seed)
         findings = tabulate(dataset, audit.judgement, {})

@@ -48,7 +48,6 @@ def reviewed(dataset: Dataset, folder: RunFolder) -> Dataset:
         review=Review(
             labels=renumbered[standing.labels],
             removed=standing.removed,
-            sampled=standing.sampled & (standing.labels != NONE),
             source_labels=source.to_numpy(object, na_value=None),
         ),
     )

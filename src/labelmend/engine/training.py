@@ -55,6 +55,7 @@ class Training:
             epochs=settings.epochs,
             warmup_epochs=settings.warmup_epochs,
             start=self._start(),
+            as_read=(self.dataset.labels[self.rows], self.dataset.trusted[self.rows]),
         )
         encoder = MixedPrecision(self.source.trained, choose_dtype(settings, self.device))
         with seeded(settings.seed + 1):

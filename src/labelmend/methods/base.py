@@ -7,7 +7,7 @@ import torch
 from pydantic import BaseModel, ConfigDict
 from torch import Tensor, nn
 
-from labelmend.dataset import NONE
+from labelmend.dataset import NONE, Ints, Mask
 from labelmend.feeds.views import Views
 from labelmend.models import ranks
 from labelmend.models.classifier import Head
@@ -43,6 +43,9 @@ class Task:
     warmup_epochs: int
     """The epochs before a method starts to doubt labels."""
     start: Start | None = None
+    as_read: tuple[Ints, Mask] | None = None
+    """The labels and trusted marks before any review. Reviewed rows were picked for being
+    doubtful, so only these show how noisy the labels are."""
 
 
 class Batch(NamedTuple):

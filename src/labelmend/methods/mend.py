@@ -107,9 +107,8 @@ class Mend(Prototypical):
     def _infer(self, features: Tensor) -> tuple[Belief, Noise]:
         """The posterior over each row's true class, from both heads and the given label."""
         belief = self._belief(features)
-        calibration, noise = calibrate_with_noise(
-            belief, self._given, self._trusted, self.task.classes
-        )
+        labels, trusted = self.task.as_read or (self._given, self._trusted)
+        calibration, noise = calibrate_with_noise(belief, labels, trusted, self.task.classes)
         own = posterior(calibration(belief), self._given, noise)
         if self.task.start is None:
             return own, noise
