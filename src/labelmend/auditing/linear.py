@@ -66,7 +66,8 @@ class Prototypes:
         """The log likelihood of each class, learned from the other folds."""
         folds = [fold for fold in range(self._roles.n_folds) if fold not in without]
         counts, sums = (moment[folds].sum(0) for moment in moments)
-        means = sums / (counts[:, None] + 1e-3)
+        # One more row at the origin draws in the mean of a class that has very few.
+        means = sums / (counts[:, None] + 1)
         covariance = (self._scatter[folds].sum(0) - sums.T @ means) / max(counts.sum(), 1)
         variances = np.maximum(covariance.diagonal(), 0)
         ridge = max(self._shrinkage * variances.mean(), 1e-5)
@@ -74,7 +75,7 @@ class Prototypes:
         factor = linalg.cho_factor(covariance, check_finite=False)
         weight = linalg.cho_solve(factor, means.T, check_finite=False).T
         # The mean of few rows lies far out by chance, which would count against small classes.
-        chance = (variances / (variances + ridge)).sum() / (counts + 1)
+        chance = (variances / (variances + ridge)).sum() * counts / (counts + 1) ** 2
         length = np.maximum((weight * means).sum(1) - chance, 0)
         return Linear.centred(weight, -0.5 * length)
 
