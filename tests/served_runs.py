@@ -1,5 +1,6 @@
 """A small run under review, and ways to talk to its server."""
 
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -53,9 +54,11 @@ class Tab:
 def command(folder, port=0):
     """Run `labelmend review`. Yields the process and the link that it printed."""
     line = [sys.executable, "-m", "labelmend", "review", str(folder.path), "--port", str(port)]
-    with subprocess.Popen(
-        line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    ) as server:
+    # A suite that was started in the background ignores Ctrl-C, and its children would too.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    server = subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    signal.signal(signal.SIGINT, before)
+    with server:
         try:
             yield server, server.stdout.readline().split()[-1]
         finally:
