@@ -17,7 +17,7 @@ import timm  # noqa: F401  No twin should be the one that pays for an import.
 
 from labelmend import audit, corrupt, load, review, split, train
 from labelmend.api.export import export, import_answers
-from labelmend.bench.review_page import _served
+from labelmend.bench.review_page import served
 from labelmend.exporting.label_studio import ID, LABEL
 from labelmend.run_folder import RunFolder
 from labelmend.spreadsheet import write_csv
@@ -111,7 +111,7 @@ class Bench:
     def _run(self, step: Step) -> None:
         """Run the command to its end, or the review until it prints its link."""
         if step.command == "review":
-            with _served(RunFolder(step.inputs[0])):
+            with served(RunFolder(step.inputs[0])):
                 return
         file, began = self.root / "stages.json", time.time()
         start = ["-c", _WITH_STAGES, str(file)] if step.command == "audit" else ["-m", "labelmend"]

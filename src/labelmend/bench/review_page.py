@@ -52,7 +52,7 @@ def measure(rows: int, classes: int, *, steps: int, opens: int, seed: int) -> pd
             # A new server and a new browser profile each time, so that nothing is cached.
             with browser.new_context(viewport={"width": 1440, "height": 900}) as profile:
                 page, start = profile.new_page(), time.perf_counter()
-                with _served(folder) as url:
+                with served(folder) as url:
                     started = 1000 * (time.perf_counter() - start)
                     for name, value in [("command to link", started), *_visit(page, url, steps)]:
                         times.setdefault(name, []).append(value)
@@ -72,7 +72,7 @@ def _visit(page: Any, url: str, steps: int) -> Iterator[tuple[str, float]]:
 
 
 @contextmanager
-def _served(folder: RunFolder) -> Iterator[str]:
+def served(folder: RunFolder) -> Iterator[str]:
     command = [sys.executable, "-m", "labelmend", "review", str(folder.path), "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:

@@ -57,7 +57,7 @@ class Noise:
 def posterior(belief: Belief, given: Any, noise: Noise) -> Belief:
     """Bayes' rule, p(k | image, label) ~ p(k | image) T[k, label]. Unlabelled rows keep theirs."""
     given, joint = to_numpy(given), np.empty(belief.classes.shape, np.float32)
-    for part in chunks(len(joint), joint.shape[1]):
+    for part in chunks(len(joint), belief.classes.shape[1]):
         some, labelled, labels = belief[part], given[part] != NONE, np.maximum(given[part], 0)
         likelihood = noise.likelihood(*np.broadcast_arrays(some.classes, labels[:, None]))
         joint[part] = some.probabilities * np.where(labelled[:, None], likelihood, 1)
