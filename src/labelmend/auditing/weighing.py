@@ -106,12 +106,14 @@ def noise_of(
 
     A class that the images hardly pick out has no sure rows, and a noise of its own would explain
     away its overlap with the others. The more it is confused, the more it shares their noise.
+    This is for minority classes: two large ones whose labels are swapped look confused as well.
     """
     confidence = belief.best()[1]
     weights = (confidence / confidence.max()) ** _SURENESS
     recognised = Belief(belief.classes, belief.probabilities**2).sizes(n_classes)
-    confusion_odds = (belief.sizes(n_classes) + 1e-9) / (recognised + 1e-9) - 1
-    caution = _CAUTION * confusion_odds**2
+    sizes = belief.sizes(n_classes) + 1e-9
+    confusion_odds = sizes / (recognised + 1e-9) - 1
+    caution = _CAUTION * confusion_odds**2 * np.interp(sizes / sizes.max(), (0.25, 0.5), (1, 0))
     return estimate_noise(
         belief, given, n_classes, start=start, steps=steps, weights=weights, caution=caution
     )
