@@ -28,6 +28,17 @@ def test_it_mends_a_lopsided_confusion():
     assert np.mean(audit_of(X, given)[1]["mended"] != TRUE) < 0.015
 
 
+@pytest.mark.parametrize("sizes", [[500] * 4, [150, 150, 600, 600]])
+@pytest.mark.parametrize("seed", [1, 2])
+def test_it_mends_a_swap_between_two_similar_classes_of_any_size(sizes, seed):
+    x, true = clusters(sizes, separation=7, seed=seed)
+    pair = true < 2
+    x[pair, :2] += (0.5 - np.eye(2)[true[pair]]) * 2.5  # To half their distance.
+    swapped = pair & (np.random.default_rng(seed).random(len(true)) < 0.38)
+    mended = audit_of(x, np.where(swapped, 1 - true, true))[1]["mended"]
+    assert np.mean((mended != true)[pair]) < 0.1
+
+
 def test_it_mends_mistakes_that_follow_the_image():
     x, true = clusters([500] * 4, separation=6)
     rival = (x[:, :4] - 99 * np.eye(4)[true]).argmax(1)

@@ -24,6 +24,8 @@ _ROWS_FOR_NOISE = 250_000
 _SURENESS = 3
 _CAUTION = 30
 """The rows' worth of shared noise for a class that is confused as often as it is recognised."""
+_MINORITY = 0.25, 0.5
+"""A class of these shares of its rivals' size counts as small: fully, not at all."""
 _DECISIVENESS = 1.5
 _PRESUMED_LEANING = 0.6
 _HEAVY_NOISE = 0.2, 0.35
@@ -102,21 +104,29 @@ class Weigher:
 def noise_of(
     belief: Belief, given: Ints, n_classes: int, start: Noise | None, steps: int = 4
 ) -> Noise:
-    """Estimate the noise mostly from sure rows, where overlap cannot be mistaken for it.
-
-    A class that the images hardly pick out has no sure rows, and a noise of its own would explain
-    away its overlap with the others. The more it is confused, the more it shares their noise.
-    This is for minority classes: two large ones whose labels are swapped look confused as well.
-    """
+    """Estimate the noise mostly from sure rows, where overlap cannot be mistaken for it."""
     confidence = belief.best()[1]
-    weights = (confidence / confidence.max()) ** _SURENESS
-    recognised = Belief(belief.classes, belief.probabilities**2).sizes(n_classes)
-    sizes = belief.sizes(n_classes) + 1e-9
-    confusion_odds = sizes / (recognised + 1e-9) - 1
-    caution = _CAUTION * confusion_odds**2 * np.interp(sizes / sizes.max(), (0.25, 0.5), (1, 0))
+    weights, caution = (confidence / confidence.max()) ** _SURENESS, _caution(belief, n_classes)
     return estimate_noise(
         belief, given, n_classes, start=start, steps=steps, weights=weights, caution=caution
     )
+
+
+def _caution(belief: Belief, n_classes: int) -> Floats:
+    """(classes,) How many rows' worth of the shared noise each class is given.
+
+    A class that is lost among larger ones has no sure rows, and a noise of its own would explain
+    away its overlap with them. Classes of one size get none: swapped labels make those look
+    confused as well.
+    """
+    classes, p = belief.classes, belief.probabilities
+    sizes = belief.sizes(n_classes) + 1e-9
+    recognised = Belief(classes, p**2).sizes(n_classes) + 1e-9
+    confused = np.maximum(sizes - recognised, 1e-9)
+    met = Belief(classes, p * (p * sizes[classes]).sum(1, keepdims=True)).sizes(n_classes)
+    rivals_size = np.maximum(met - recognised * sizes, 1e-9) / confused
+    smallness = np.interp(sizes / rivals_size, _MINORITY, (1, 0))
+    return _CAUTION * (confused / recognised) ** 2 * smallness
 
 
 def _presumed_leaning(belief: Belief, noise_rate: float) -> float:
