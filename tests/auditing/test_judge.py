@@ -28,8 +28,8 @@ def test_it_mends_a_lopsided_confusion():
     assert np.mean(audit_of(X, given)[1]["mended"] != TRUE) < 0.015
 
 
-@pytest.mark.parametrize("sizes", [[500] * 4, [150, 150, 600, 600]])
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("sizes", [[500] * 4, [150] * 4, [150, 150, 600, 600]])
+@pytest.mark.parametrize("seed", [2, 4, 8])
 def test_it_mends_a_swap_between_two_similar_classes_of_any_size(sizes, seed):
     x, true = clusters(sizes, separation=7, seed=seed)
     pair = true < 2
@@ -37,6 +37,18 @@ def test_it_mends_a_swap_between_two_similar_classes_of_any_size(sizes, seed):
     swapped = pair & (np.random.default_rng(seed).random(len(true)) < 0.38)
     mended = audit_of(x, np.where(swapped, 1 - true, true))[1]["mended"]
     assert np.mean((mended != true)[pair]) < 0.1
+
+
+def test_a_mistyped_label_claims_none_of_its_neighbours():
+    x, true = clusters([8] * 40, separation=12, dimensions=40, seed=1)
+    true = true % 4  # Classes of many small clusters, where the neighbours' vote counts most.
+    given = flipped(true, 0.1)
+    typo = np.flatnonzero(given == true)[:30:10]
+    given[typo] = [4, 5, 6]
+    audit, rows = audit_of(x, given)
+    others = rows.index.difference(typo)
+    assert max(audit.posterior[others].sizes(7)[4:]) < 0.05
+    assert np.mean((rows["mended"] != true)[others]) < 0.025
 
 
 def test_it_mends_mistakes_that_follow_the_image():

@@ -1,6 +1,7 @@
 """The rows in their roles: who is learned from, who estimates the noise, and in which fold."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,12 @@ class Roles:
     too_few: Mask
     fold: Ints
     n_folds: int
+
+    @cached_property
+    def untested(self) -> Mask:
+        """(classes,) Too small to have a fair row, like a mistyped label. These claim no rows."""
+        small = np.setdiff1d(self.targets[self.too_few], self.given[self.fair])
+        return np.isin(np.arange(self.n_classes), small)
 
 
 def assign_roles(dataset: Dataset, found: Survey) -> Roles:

@@ -65,7 +65,8 @@ def judge(
     mended = mend(found, roles, pred_probs, seed)
     truth = _posterior(dataset, found, roles, mended)
     layer = linear_layer(found, roles, mended, truth.best()[0])
-    predictor = Predictor(found, mean_panel(mended.panels), mended.weighing.calibrated)
+    panel = mean_panel(mended.panels)
+    predictor = Predictor(found, panel, replace(mended.weighing.calibrated, prior=panel.prior))
 
     truth, too_few = _in_dataset_order(truth, found.order, len(dataset)), np.zeros_like(readable)
     too_few[found.order] = roles.too_few

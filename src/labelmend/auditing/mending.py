@@ -83,7 +83,10 @@ class _Mender:
         for fold, targets in enumerate(self.targets):
             linear = [self.prototypes.fit(self.moments[fold], {fold})]
             linear += [self.regressions.without(fold, prior)] if regress else []
-            panels.append(Panel(linear, targets, prior))
+            ballots = targets
+            if roles.untested.any():  # One vote would be a landslide for a class of one row.
+                ballots = sparse.csr_array(targets * ~roles.untested)
+            panels.append(Panel(linear, ballots, prior))
         return panels
 
     def relabel(self, panels: list[Panel], heard: Evidence, weighing: Weighing) -> None:
