@@ -33,7 +33,7 @@ def check_commands(labelmend: Path, folder: Path) -> None:
     command = [labelmend, "export", "run", "--format", "onnx", "--out", "model.onnx"]
     refusal = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert refusal.returncode == 2, refusal.stderr
-    assert 'pip install ".[onnx]"' in refusal.stderr
+    assert 'pip install "labelmend[onnx]"' in refusal.stderr
 
 
 def check_review(labelmend: Path, folder: Path) -> None:

@@ -14,8 +14,8 @@ import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 from PIL import Image
+from programs import command
 from typer.main import get_command
-from typer.testing import CliRunner
 
 import labelmend
 from labelmend.cli import app
@@ -155,8 +155,7 @@ def run_command(words):
     new = words[0] in ("audit", "train", "demo")
     shutil.rmtree("new-run", ignore_errors=True)
     stand_ins = {"DATA": "labels.csv", "IMAGES": "photos", "RUN": "new-run" if new else "run"}
-    result = CliRunner().invoke(app, [stand_ins.get(w, w) for w in words], catch_exceptions=False)
-    assert result.exit_code == 0, (words, result.output)
+    command(*(stand_ins.get(word, word) for word in words))
 
 
 def test_the_reference_has_every_command_with_exactly_its_options():

@@ -1,6 +1,8 @@
 """A labelled image dataset, as every command sees it, wherever it was read from."""
 
+import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,8 @@ from PIL.Image import Image
 
 Label = str | int
 """A class, in the user's own spelling."""
+INTEGER_LABEL = re.compile("0|-?[1-9][0-9]{0,17}")
+"""Text that reads back the same from an int64."""
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.floating[Any]]
@@ -102,3 +106,6 @@ class Dataset:
     @property
     def learnable(self) -> Mask:
         return (self.splits == "train") & ~self.removed
+
+    def readable(self, unreadable: Iterable[int]) -> Mask:
+        return ~np.isin(np.arange(len(self)), list(unreadable))

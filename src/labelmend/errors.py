@@ -23,9 +23,8 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:
-        raise InputError(
-            f'This needs {module}. In labelmend\'s folder, run: pip install ".[{extra}]"'
-        ) from error
+        cure = f'pip install "labelmend[{extra}]"'
+        raise InputError(f"This needs {module}. In labelmend's environment, run: {cure}") from error
 
 
 def some(values: Iterable[object], most: int = 5) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from labelmend.dataset import NONE, Dataset, Floats, Ints, Label, Mask
+from labelmend.dataset import NONE, Dataset, Floats, Ints, Label
 
 COLUMNS = [
     "id",
@@ -61,7 +61,7 @@ class Judgement:
 
 def tabulate(dataset: Dataset, judgement: Judgement, unreadable: Mapping[int, str]) -> pd.DataFrame:
     """Spell a judgement in the user's labels. A person's word overrides it."""
-    broken: Mask = np.isin(np.arange(len(dataset)), list(unreadable))
+    broken = ~dataset.readable(unreadable)
     verified, labelled = dataset.verified & ~broken, dataset.labels != NONE
     upheld = dataset.targets == dataset.labels
     verdict = np.select(

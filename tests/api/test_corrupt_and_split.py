@@ -1,22 +1,16 @@
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from made_data import LAYOUTS, flat, shades, spelled, write_layout
-from typer.testing import CliRunner
+from programs import command
 
 from labelmend.api.corrupt import corrupt
 from labelmend.api.split import split
-from labelmend.cli import app
 from labelmend.data.read import read_dataset
 from labelmend.errors import InputError
-
-
-def command(*words):
-    result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.output
 
 
 def table(rows=400, **columns):
@@ -155,3 +149,24 @@ def test_split_keeps_groups_and_repeated_images_together():
 def test_split_says_where_the_datas_own_splits_tear_groups(caplog):
     split(table(8, split=["train", "test"] * 4, group=[*"aabbcd", None, None]))
     assert "tear 2 groups apart" in caplog.text
+
+
+def test_an_image_that_is_listed_in_two_groups_stays_in_one_split():
+    rows = pd.DataFrame({"image": [f"{n // 2}.png" for n in range(240)], "group": range(240)})
+    done = split(rows.assign(label=np.resize(list("aabb"), 240)))
+    assert done.groupby("image")["split"].nunique().eq(1).all()
+    assert done["split"].nunique() == 3
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+@pytest.mark.parametrize("write", [split, partial(corrupt, noise="symmetric", rate=0.5)])
+def test_only_a_table_of_the_same_kind_is_replaced(tmp_path, suffix, write):
+    ours, theirs = tmp_path / f"ours{suffix}", tmp_path / f"theirs{suffix}"
+    write(table(), out=ours)
+    before = ours.read_bytes()
+    write(table(), out=ours, seed=1)
+    assert ours.read_bytes() != before
+    theirs.write_text("image,label\n")
+    with pytest.raises(InputError, match="Give --out a new file"):
+        write(table(), out=theirs)
+    assert theirs.read_text() == "image,label\n"

@@ -7,11 +7,11 @@ import pytest
 import timm
 import torch
 from PIL import Image
+from programs import command
+from timm.models._hub import save_for_hf
 from toy import CLASSES, blobs, pictures
-from typer.testing import CliRunner
 
 import labelmend
-from labelmend.cli import app
 from labelmend.findings import COLUMNS
 
 QUICK = {"method": "ce", "encoder": "small-cnn", "epochs": 3, "batch_size": 16}
@@ -28,10 +28,6 @@ def data(tmp_path):
         Image.fromarray(image).save(folder / f"{row}.png")
     (tmp_path / "data/train/bars/3.png").write_bytes(b"")
     return tmp_path / "data"
-
-
-def command(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
 
 
 def test_from_folders_to_findings_predictions_and_scores(data, tmp_path):
@@ -113,3 +109,53 @@ def test_predictions_never_replace_a_users_file(data, tmp_path):
     (tmp_path / "labels.csv").write_text("id,label\n")
     with pytest.raises(labelmend.InputError, match="holds no predictions"):
         command("predict", tmp_path, data, "--out", tmp_path / "labels.csv")
+
+
+def test_a_noisy_validation_split_casts_no_doubt_on_the_test_labels():
+    x, labels = blobs(1800, spread=1.6)
+    labels[600:1200:2] = (labels[600:1200:2] + 1) % 3
+    table = pd.DataFrame({"label": labels, "split": np.repeat(["train", "val", "test"], 600)})
+    flagged = labelmend.train(table, embeddings=x, epochs=5).findings["is_label_issue"]
+    assert flagged[600:1200].sum() > 100
+    assert flagged[1200:].sum() < 6
+
+
+def test_embeddings_with_no_signal_vouch_for_no_label():
+    x = np.random.default_rng(0).normal(size=(120, 24))
+    run = labelmend.train(None, np.arange(120) % 3, embeddings=x, epochs=10)
+    assert not run.findings["verdict"].isin(["ok", "wrong"]).any()
+    assert run.findings["label_score"].isna().all()
+    assert "cannot tell these classes apart" in run.summary["notes"][0]
+
+
+def test_changed_groups_or_encoder_weights_are_noticed(tmp_path):
+    images, labels = pictures(30, side=32)
+    table, folder = pd.DataFrame({"image": list(images), "label": labels}), tmp_path / "encoder"
+    asked = {"out": tmp_path / "run", "encoder": folder, "freeze": True, "method": "ce"}
+    save_for_hf(timm.create_model("test_resnet"), folder, safe_serialization=True)
+    labelmend.train(table, epochs=2, image_size=32, **asked)
+    with pytest.raises(labelmend.InputError, match="The groups have changed"):
+        labelmend.train(table.assign(group=table.index // 2), epochs=2, image_size=32, **asked)
+    save_for_hf(timm.create_model("test_resnet"), folder, safe_serialization=True)
+    with pytest.raises(labelmend.InputError, match="The encoder's weights have changed"):
+        labelmend.train(table, epochs=2, image_size=32, **asked)
+
+
+def test_recorded_settings_give_the_same_run():
+    x, labels = blobs(60)
+    first = labelmend.train(None, labels, embeddings=x, epochs=2)
+    second = labelmend.train(None, labels, embeddings=x, **first.summary["settings"])
+    pd.testing.assert_frame_equal(first.findings, second.findings)
+
+
+def test_raw_pixels_can_be_trained_on():
+    images, labels = pictures(120)
+    run = labelmend.train(images, labels, encoder="pixels", method="ce", epochs=10)
+    assert run.summary["settings"]["image_size"] == 16
+
+
+def test_one_image_is_answered_in_the_terminal_and_unsplit_data_is_not_called_train(data, tmp_path):
+    run = labelmend.train(data, **QUICK).path
+    printed = command("predict", run, data / "test/bars/90.png", "--out", tmp_path / "one.csv")
+    assert printed.startswith("bars (")
+    assert command("evaluate", run, data / "test").startswith("On 30 rows: accuracy 1.0000")

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 from made_embeddings import clusters, flipped
-from typer.testing import CliRunner
+from programs import command
 
 from labelmend.bench.audit import calibration_error
-from labelmend.cli import app
 
 
 @pytest.fixture
@@ -15,8 +14,8 @@ def folder(tmp_path):
 
 
 def bench(*arguments):
-    result = CliRunner().invoke(app, ["bench", *map(str, arguments)], catch_exceptions=False)
-    header, _, *rows = (line.strip("| ").split(" | ") for line in result.stdout.splitlines())
+    printed = command("bench", *arguments)
+    header, _, *rows = (line.strip("| ").split(" | ") for line in printed.splitlines())
     return [dict(zip(header, row, strict=True)) for row in rows]
 
 

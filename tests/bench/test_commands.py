@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from programs import command
 from toy import pictures
 from typer.main import get_command
-from typer.testing import CliRunner
 
 from labelmend.bench.commands import Bench
 from labelmend.bench.sample import draw, write_files
@@ -43,7 +43,7 @@ def test_every_command_has_a_step_that_parses(tmp_path):
 
 def test_the_stages_make_up_the_audit(data):
     words = ["bench", "commands", str(data), "--encoder=pixels", "--only=import"]
-    printed = CliRunner().invoke(app, words, catch_exceptions=False).stdout
+    printed = command(*words)
     steps = re.findall(r"^(\S.*?)(?: +[\d.]+){3}$", printed, re.MULTILINE)
     assert steps == ["audit, cold", "audit, cached", "import"]
     cold, cached = (

@@ -1,12 +1,11 @@
 import re
 
 import pytest
-from typer.testing import CliRunner
+from programs import command
 
 from labelmend.bench.training import lc_cpc, proto_disk, recipe, speed
 from labelmend.bench.training.results import Results
 from labelmend.bench.training.runner import write_report
-from labelmend.cli import app
 from labelmend.engine.settings import read_request
 from labelmend.errors import InputError
 from labelmend.methods.registry import METHODS
@@ -15,7 +14,7 @@ SUITES = {"lc-cpc": lc_cpc, "proto-disk": proto_disk, "recipe": recipe, "speed":
 
 
 def bench(*arguments):
-    return CliRunner().invoke(app, ["bench", *map(str, arguments)], catch_exceptions=False).stdout
+    return command("bench", *arguments)
 
 
 def examples(request, language):

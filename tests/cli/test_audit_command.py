@@ -3,21 +3,14 @@ import re
 import numpy as np
 import pandas as pd
 from PIL import Image
+from programs import command
 from sklearn.datasets import load_digits
-from typer.testing import CliRunner
 
 import labelmend
-from labelmend.cli import app
-
-
-def output_of(*arguments):
-    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.stdout
 
 
 def test_the_demo_reports_what_its_run_holds(tmp_path):
-    printed = output_of("demo", "--out", tmp_path / "run")
+    printed = command("demo", "--out", tmp_path / "run")
     run, true = labelmend.load(tmp_path / "run"), load_digits().target
     found = run.findings
     mended = found["suggested_label"].where(found["is_label_issue"], found["given_label"])
@@ -35,7 +28,7 @@ def test_audit_passes_its_options_on(tmp_path):
     given = np.where(np.arange(90) < 4, 1 - true, true)
     table = pd.DataFrame({"id": range(90), "kind": given, "sure": np.arange(90) == 0})
     table.to_csv(tmp_path / "labels.csv", index=False)
-    printed = output_of(
+    printed = command(
         *("audit", tmp_path / "labels.csv", "--out", tmp_path / "run", "--seed", 3),
         *("--embeddings", tmp_path / "x.npy", "--pred-probs", tmp_path / "p.npy"),
         *("--label-column", "kind", "--trusted-column", "sure"),
@@ -51,7 +44,7 @@ def test_the_benchmark_finds_every_path_of_pixels_alike(tmp_path):
         (tmp_path / str(row % 3)).mkdir(exist_ok=True)
         pixels = random.integers(0, 30, (8, 8, 3)) + 200 * np.eye(3)[row % 3]
         Image.fromarray(pixels.astype(np.uint8)).save(tmp_path / str(row % 3) / f"{row}.png")
-    printed = output_of("bench", "embedding", tmp_path, "--encoder", "pixels", "--timed", 8)
+    printed = command("bench", "embedding", tmp_path, "--encoder", "pixels", "--timed", 8)
     assert "speed-up" in printed
     for line in printed.splitlines()[-3:]:
         before, after, cosine = map(float, line.split()[-3:])

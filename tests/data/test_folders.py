@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from made_data import put, shades, spelled
 
-from labelmend.data.names import class_name, folder_name, folder_names
+from labelmend.data.names import class_name, folder_names
 from labelmend.data.read import read_dataset, read_images
 from labelmend.errors import InputError
 
@@ -172,4 +172,9 @@ def test_any_class_comes_back_from_its_folder(tmp_path):
 @pytest.mark.parametrize("name", ["100%", "a%20b", "50%_off", "%", "Golden Retriever", "猫"])
 def test_ordinary_folder_names_are_left_alone(name):
     assert class_name(name) == name
-    assert class_name(folder_name(name)) == name
+    assert class_name(folder_names([name])[name]) == name
+
+
+def test_pictures_in_a_format_that_is_not_read_are_named(tmp_path):
+    put(tmp_path, "cat/a.png", "dog/b.png", "cat/c.SVG", "dog/d.cr2", "dog/notes.txt")
+    assert "are left out: 2, such as 'cat/c.SVG'" in read_dataset(tmp_path).source["notes"][0]

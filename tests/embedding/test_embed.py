@@ -130,3 +130,11 @@ def test_half_precision_matches_float32(pictures, arrays, transformer, gain, dev
     decoded = torch.from_numpy(inference.decode(images, rows, 64).pixels).permute(0, 3, 1, 2)
     expected = encoder(decoded.to(device)).detach().cpu()
     np.testing.assert_allclose(np.concatenate([b.vectors for b in batches]), expected, atol=0.02)
+
+
+def test_float32_features_are_the_encoders_own(pictures, arrays, transformer):
+    encoder, images, rows = transformer(), pictures(arrays), np.arange(12)
+    found = [features for _, features in inference.infer_float32(images, rows, encoder, CPU)]
+    decoded = torch.from_numpy(inference.decode(images, rows, 64).pixels).permute(0, 3, 1, 2)
+    torch.testing.assert_close(torch.cat(found), encoder(decoded), atol=1e-4, rtol=0)
+    assert type(encoder.network.blocks[0].mlp.fc1) is torch.nn.Linear

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from programs import TORCHRUN
 from safetensors.numpy import load_file
 
 import labelmend
@@ -38,9 +39,8 @@ main()
 
 
 def torchrun(*arguments):
-    launch = ["--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
     return subprocess.run(
-        [sys.executable, "-m", "torch.distributed.run", *launch, *map(str, arguments)],
+        [*TORCHRUN, *map(str, arguments)],
         env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
         capture_output=True,
         text=True,

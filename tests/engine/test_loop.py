@@ -3,7 +3,7 @@ import torch
 from toy import fitted, training
 
 from labelmend.engine.checkpoint import read_record
-from labelmend.engine.forecast import warn_if_long
+from labelmend.engine.forecast import announce
 from labelmend.engine.memory import explaining_out_of_memory
 from labelmend.engine.optimizers import orthogonalise, rate_factor
 from labelmend.engine.resume import train_in
@@ -81,7 +81,15 @@ def test_the_rate_rises_and_then_follows_a_cosine():
 
 def test_a_long_run_on_a_cpu_is_announced(caplog, monkeypatch):
     monkeypatch.setattr("labelmend.progress.log.propagate", True)
-    warn_if_long(training("mend"), epochs=20)
+    announce(training("mend"), epochs=20)
     assert not caplog.text
-    warn_if_long(training("mend"), epochs=10**8)
+    announce(training("mend"), epochs=10**8)
     assert "hours on this CPU. `labelmend audit`" in caplog.text
+
+
+def test_the_loss_scale_of_float16_is_resumed(tmp_path):
+    first, second = (training("ce", precision="float16", epochs=1) for _ in range(2))
+    first.engine.scaler = torch.amp.GradScaler("cpu", init_scale=8.0)
+    for run in (first, second):
+        train_in(RunFolder(tmp_path), run, restart=False)
+    assert second.engine.scaler.get_scale() == 8

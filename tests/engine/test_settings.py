@@ -56,3 +56,22 @@ def test_defaults_follow_the_size_and_length_of_the_run():
 def test_asked_values_are_kept():
     settings = training("ce", learning_rate=0.5, warmup_epochs=0, optimizer="sgd").settings
     assert (settings.learning_rate, settings.warmup_epochs, settings.optimizer) == (0.5, 0, "sgd")
+
+
+def test_a_preset_that_is_cut_short_is_not_all_warm_up():
+    def warmup(**asked):
+        settings = read_request({"preset": "lc-cpc-cifar10"} | asked)[0]
+        return choose_schedule(settings, None, 1000, CPU).warmup_epochs
+
+    assert [warmup(epochs=100), warmup(epochs=8), warmup(epochs=8, warmup_epochs=8)] == [10, 1, 8]
+
+
+def test_the_learning_rate_of_a_frozen_run_is_its_heads():
+    assert training("ce", frozen=True, learning_rate=0.5).settings.head_learning_rate == 0.5
+
+
+def test_an_input_is_never_too_small_for_its_encoder():
+    asked = {"encoder": "inception_v3", "pretrained": False}
+    assert choose_encoder(read_request(asked)[0], 16, CPU)[0].image_size == 224
+    with pytest.raises(InputError, match="larger --image-size"):
+        choose_encoder(read_request(asked | {"image_size": 32})[0], 16, CPU)

@@ -133,3 +133,9 @@ def test_the_commands_say_what_they_did(pets, tmp_path):
     assert "2 relabelled, 0 dropped" in done.stdout
     (tmp_path / "answers.json").write_text('[{"labelmend_id": "0.png", "label": "fox"}]')
     assert "Decisions recorded: 1;" in invoke("import", pets.path, tmp_path / "answers.json").stdout
+
+
+@pytest.mark.parametrize(("format", "name"), [("csv", "a.XLSX"), ("parquet", "a.csv")])
+def test_a_file_is_not_named_for_another_format(tmp_path, format, name):
+    with pytest.raises(InputError, match=f"ends in .{format}"):
+        export(tmp_path, format, tmp_path / name)

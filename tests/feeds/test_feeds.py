@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -28,3 +31,14 @@ def test_large_data_is_decoded_once(large, monkeypatch):
     pixels.load_pixels(ArrayImages(array), digests, 16)
     monkeypatch.setattr(ArrayImages, "open", lambda *_: pytest.fail("decoded again"))
     np.testing.assert_array_equal(pixels.load_pixels(ArrayImages(array), digests, 16)[0], array)
+
+
+def test_pixels_that_nobody_asks_for_leave_the_cache(large):
+    def load(name):
+        return Path(pixels.load_pixels(ArrayImages(pictures(3)[0]), [name], 16)[0].filename).parent
+
+    forgotten, recent, wanted = map(load, "abc")
+    for folder in (forgotten, wanted):
+        os.utime(folder, (0, 0))
+    load("c")
+    assert [folder.exists() for folder in (forgotten, recent, wanted)] == [False, True, True]

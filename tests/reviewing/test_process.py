@@ -92,7 +92,7 @@ def test_the_real_server_checks_the_token_the_host_and_the_origin(tmp_path):
         assert status("GET", link, Host=own) == 200
         for request in ["GET /", "GET /?token=", "HEAD //api/state", "OPTIONS *", "PUT /none"]:
             assert status(*request.split(), Host=own) == 401
-        assert status("GET", link) == 403
+        assert status("GET", link) in (400, 403)  # Newer waitress itself refuses no Host.
         assert status("GET", link, Host="labelmend.invalid", X_Forwarded_Host=own) == 403
         assert status("GET", link, Host=own, Origin="http://labelmend.invalid") == 403
 

@@ -126,7 +126,7 @@ def _embedded(dataset: Dataset, encoder: Encoder, device: torch.device) -> _Feat
     result = embed(dataset.images, encoder, device=device, gather=ranks.is_writer())
     if broken := result.unreadable:
         examples = some((f"{dataset.ids[row]}: {cause}" for row, cause in broken.items()), 2)
-        if not (dataset.learnable & _readable(dataset, broken)).any():
+        if not (dataset.learnable & dataset.readable(broken)).any():
             raise InputError(f"No training image can be read ({examples}). Check the files.")
         log.warning(f"Unreadable images: {len(broken):,} of {len(dataset):,} ({examples}).")
     return _Features(result.vectors, result.digests, broken)
@@ -142,7 +142,7 @@ def _conclude(
     updating: bool = False,
 ) -> None:
     """Judge and publish. With no `encoder`, the run keeps its model, scores and history."""
-    readable, entry = _readable(dataset, features.unreadable), settings.get("pred_probs")
+    readable, entry = dataset.readable(features.unreadable), settings.get("pred_probs")
     result = judge(
         features.vectors,
         dataset,
@@ -190,7 +190,3 @@ def _held_out_scores(
             probabilities = logits.softmax(1).numpy()
             scores[split] = classification_scores(probabilities, targets[rows], dataset.classes)
     return scores
-
-
-def _readable(dataset: Dataset, unreadable: dict[int, str]) -> Mask:
-    return ~np.isin(np.arange(len(dataset)), list(unreadable))

@@ -84,7 +84,8 @@ def corrupt(
     embeds = noise.startswith("instance") and pred_probs is None and embeddings is None
     dataset, source = read_with_source(data, labels, need_images=embeds, **read_options)
     if target := as_path(out):
-        check_target(target, [*source.files, *filter(None, map(as_path, settings.values()))])
+        inputs = [*source.files, *filter(None, map(as_path, settings.values()))]
+        check_target(target, inputs, mark=CLEAN_COLUMN)
     where = np.isin(dataset.splits, splits) & ~dataset.trusted & (dataset.labels != NONE)
     if not where.any():
         raise InputError(f"No untrusted row in {', '.join(splits)} has a label. Check --splits.")
@@ -105,7 +106,7 @@ def corrupt(
         "real_rate": changed / eligible,
     }
     if target:
-        write_table(source, target)
+        write_table(source, target, mark=CLEAN_COLUMN)
         write_json(record_path(target), record)
     return Corrupted(source.table.reset_index(drop=True), record)
 

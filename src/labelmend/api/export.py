@@ -24,6 +24,7 @@ _FOLDERS = {
     "fiftyone": layouts.write_fiftyone,
 }
 FORMATS = (*_TABLES, *_FOLDERS, "onnx")
+_KNOWN_SUFFIXES = {".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".json", ".jsonl", ".onnx"}
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,12 @@ def export(
     """
     if format not in FORMATS:
         raise InputError(f"There is no format {format!r}. Choose one of {', '.join(FORMATS)}.")
+    suffix = Path(out).suffix.lower()
+    if format in (*_TABLES, "onnx") and suffix in _KNOWN_SUFFIXES - {f".{format}"}:
+        raise InputError(f"{out} would hold {format}. Give --out a name that ends in .{format}.")
     policy = Policy(reviewed_only, min_confidence, drop)
     folder = run if isinstance(run, RunFolder) else RunFolder.finished(run)
-    tasks_only = format == "label-studio" and Path(out).suffix.lower() == ".json"
+    tasks_only = format == "label-studio" and suffix == ".json"
     holds_images = format in _FOLDERS and not tasks_only
     destination = Destination(out, folder, is_folder=holds_images)
     if format == "onnx":

@@ -1,4 +1,4 @@
-"""What `audit` and `train` start from: a run folder, and the dataset as reviewed so far."""
+"""The run folder that `audit` and `train` write to."""
 
 import atexit
 import shutil
@@ -6,11 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
 
-from labelmend.data.read import read_dataset
-from labelmend.dataset import Dataset
-from labelmend.decisions import reviewed
 from labelmend.models import ranks
 from labelmend.run_folder import RunFolder
 
@@ -23,11 +19,6 @@ def claimed(out: str | Path | None) -> Iterator[RunFolder]:
         ranks.barrier()
         yield folder
         ranks.barrier()
-
-
-def open_dataset(data: Any, folder: RunFolder, **options: Any) -> Dataset:
-    """Read the data, and apply the decisions that the run holds."""
-    return reviewed(read_dataset(data, **options), folder)
 
 
 def _temporary() -> str:

@@ -9,17 +9,16 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from labelmend.data.batches import decode_batches
 from labelmend.data.read import read_dataset, read_images
 from labelmend.dataset import NONE, Floats, Images
+from labelmend.embedding.inference import infer_float32
 from labelmend.errors import InputError, some
 from labelmend.findings import spell
 from labelmend.models.classifier import Classifier
 from labelmend.models.devices import resolve_device
+from labelmend.ops.chunks import even_parts
 from labelmend.ops.scores import classification_scores
 from labelmend.progress import log, progress
-
-_PIXELS_A_BATCH = 16 * 224 * 224
 
 
 def predict(model: Classifier, data: Any, *, device: str = "auto", **options: Any) -> pd.DataFrame:
@@ -57,7 +56,7 @@ def evaluate(
     dataset = read_dataset(data, labels, need_images=takes_images, min_classes=1, **options)
     labelled = dataset.labels != NONE
     present = [name for name in ("test", "val", "train") if any(dataset.splits[labelled] == name)]
-    split = split or next(iter(present), "all")
+    split = split or next((name for name in present if name != "train"), "all")
     rows = np.flatnonzero(labelled & ((dataset.splits == split) | (split == "all")))
     if not len(rows):
         raise InputError(f"No labelled row is in the split {split!r}. There are: {some(present)}.")
@@ -131,17 +130,15 @@ def _features(
 ) -> Iterator[Tensor]:
     """Features in float32, so that every runtime that loads the model picks the same classes."""
     rows = np.arange(len(inputs)) if rows is None else rows
-    target, size = resolve_device(device), model.encoder.spec.size
-    model.to(target, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    target, head = resolve_device(device), model.weight.device
     if not isinstance(inputs, Images):
-        for part in np.array_split(rows, len(rows) // 4096 + 1):
-            yield torch.tensor(inputs[part], dtype=torch.float32, device=target)
+        for part in even_parts(rows):
+            yield torch.tensor(inputs[part], dtype=torch.float32, device=head)
         return
-    batch_size = min(max(_PIXELS_A_BATCH // size**2, 1), 256)
     with progress("Predicting", len(rows)) as advance:
-        for batch in decode_batches(inputs, rows, size, batch_size):
+        for batch, features in infer_float32(inputs, rows, model.encoder, target):
             problems |= batch.unreadable
-            yield model.encoder(torch.from_numpy(batch.pixels).to(target).permute(0, 3, 1, 2))
+            yield features.to(head)
             advance(len(batch.rows))
     if problems:
         log.warning("%d images are unreadable: %s", len(problems), some(problems.values(), 2))

@@ -65,8 +65,8 @@ class Run:
     def evaluate(self, data: Any, labels: Any = None, **options: Any) -> dict[str, Any]:
         """Accuracy, balanced accuracy, macro one-vs-rest AUC and per-class recall.
 
-        `split` is `train`, `val`, `test` or `all`; by default the last of these three that
-        the data has.
+        `split` is `train`, `val`, `test` or `all`; by default `test` if the data has it, or else
+        `val`, or else `all`.
         """
         from labelmend.api.predict import evaluate
 

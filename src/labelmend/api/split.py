@@ -60,7 +60,7 @@ def split(
     if trusted:
         source = _with_column(source, "trusted", marks, dataset.trusted)
     if target := as_path(out):
-        write_table(source, target)
+        write_table(source, target, mark=str(source.columns.split))
     _report(dataset, splits, int(marks.sum()), [name for name in shares if shares[name]])
     return source.table.reset_index(drop=True)
 
@@ -75,12 +75,14 @@ def _share(name: str, asked: float | None, before: NDArray[np.str_]) -> float:
 
 
 def _units(dataset: Dataset) -> NDArray[Any] | None:
-    """What must not be torn apart: a group, or else the rows that name one image."""
+    """What must not be torn apart: the rows that a group or an image links."""
     ids = pd.Series(dataset.ids)
     if ids.is_unique:
         return dataset.groups
-    images = ("\0" + ids.astype("str")).mask(ids == "")
-    return pd.Series(dataset.groups, ids.index, object).fillna(images).to_numpy()
+    from labelmend.auditing.copies import components, sharing  # SciPy is slow to import.
+
+    keys = [ids.mask(ids == ""), *([] if dataset.groups is None else [dataset.groups])]
+    return components(len(ids), *map(sharing, keys))
 
 
 def _with_column(source: Source, role: str, values: NDArray[Any], before: NDArray[Any]) -> Source:

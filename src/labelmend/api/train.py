@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from labelmend.api.inputs import claimed, open_dataset
+from labelmend.api.inputs import claimed
 from labelmend.api.publish import publish
 from labelmend.api.run import Run
+from labelmend.data.read import read_dataset
+from labelmend.decisions import reviewed
 from labelmend.embedding.supplied import read_embeddings
 from labelmend.engine.memory import explaining_out_of_memory
 from labelmend.engine.outcome import final_opinion, judgement
@@ -58,7 +60,7 @@ def train(
     target = resolve_device(device)
     with ranks.joined(target), claimed(out) as folder, explaining_out_of_memory():
         needs_images = embeddings is None
-        dataset = open_dataset(data, folder, labels=labels, need_images=needs_images, **reading)
+        dataset = reviewed(read_dataset(data, labels, need_images=needs_images, **reading), folder)
         vectors = None if needs_images else read_embeddings(embeddings, dataset)
         training = Training(dataset, asked, method_options, target, vectors)
         _write_results(folder, training, train_in(folder, training, restart=restart))

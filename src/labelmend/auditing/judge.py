@@ -8,19 +8,15 @@ from labelmend.auditing.folds import Roles, assign_roles
 from labelmend.auditing.mending import Mended, mend
 from labelmend.auditing.predicting import Predictor, linear_layer, mean_panel
 from labelmend.auditing.survey import Digests, Survey, survey
-from labelmend.auditing.verdicts import conclude
+from labelmend.auditing.verdicts import conclude, withheld
 from labelmend.auditing.weighing import noise_of
 from labelmend.dataset import NONE, Dataset, Floats, Ints, Mask
 from labelmend.errors import InputError, some
-from labelmend.findings import Judgement, Verdict
+from labelmend.findings import Judgement
 from labelmend.ops.belief import Belief
 from labelmend.ops.posterior import posterior
 
 _FEWEST_FOR_OWN_NOISE = 100
-_NO_SIGNAL = (
-    "The embeddings cannot tell these classes apart, so no label was judged or changed. "
-    "Check that each label belongs to its row, or try more images or another encoder."
-)
 
 
 @dataclass(frozen=True)
@@ -33,6 +29,8 @@ class Audit:
     """Over each row's true class, given its image and its label."""
     predictor: Predictor
     """More accurate than the linear classifier, since it also asks the neighbours."""
+    informative: bool
+    """Whether the embeddings predict the labels better than chance."""
 
 
 def judge(
@@ -79,8 +77,8 @@ def judge(
         notes=_too_few_note(dataset, too_few),
     )
     if not mended.informative:
-        judgement = _withheld(judgement, dataset.targets != NONE)
-    return Audit(judgement, layer.weight, layer.bias, truth, predictor)
+        judgement = withheld(judgement, dataset.targets != NONE)
+    return Audit(judgement, layer.weight, layer.bias, truth, predictor, mended.informative)
 
 
 def _posterior(dataset: Dataset, found: Survey, roles: Roles, mended: Mended) -> Belief:
@@ -120,15 +118,3 @@ def _too_few_note(dataset: Dataset, too_few: Mask) -> tuple[str, ...]:
         f"{some(names)}."
     )
     return (note,) if names else ()
-
-
-def _withheld(judgement: Judgement, labelled: Mask) -> Judgement:
-    """No score, and no verdict of `ok` either: nothing speaks for or against a label."""
-    verdict = np.where(judgement.verdict == Verdict.OK, Verdict.AMBIGUOUS, judgement.verdict)
-    return replace(
-        judgement,
-        label_score=np.full(len(labelled), np.nan),
-        confidence=np.where(labelled, np.nan, judgement.confidence),
-        verdict=verdict.astype(np.int8),
-        notes=(_NO_SIGNAL, *judgement.notes),
-    )

@@ -1,5 +1,7 @@
 """From a posterior over the true classes to a verdict on each row."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from labelmend.dataset import NONE, Dataset, Floats, Ints, Mask
@@ -11,6 +13,10 @@ _SURE = 0.75
 """A label that stays with a lower score is ambiguous."""
 _OUTLIER_GAIN = 0.2
 """An outlier is worth a look whatever its score, but after the ambiguous rows."""
+_NO_SIGNAL = (
+    "The embeddings cannot tell these classes apart, so no label was judged or changed. "
+    "Check that each label belongs to its row, or try more images or another encoder."
+)
 
 
 def conclude(
@@ -61,4 +67,16 @@ def conclude(
         duplicate_group=duplicate_group,
         gain=np.where(unjudged, 0, np.maximum(gain, _OUTLIER_GAIN * outliers)),
         notes=notes,
+    )
+
+
+def withheld(judgement: Judgement, labelled: Mask) -> Judgement:
+    """No score, and no verdict of `ok` either: nothing speaks for or against a label."""
+    judged = np.isin(judgement.verdict, [Verdict.OK, Verdict.WRONG])
+    return replace(
+        judgement,
+        label_score=np.full(len(labelled), np.nan),
+        confidence=np.where(labelled, np.nan, judgement.confidence),
+        verdict=np.where(judged, Verdict.AMBIGUOUS, judgement.verdict).astype(np.int8),
+        notes=(_NO_SIGNAL, *judgement.notes),
     )

@@ -1,7 +1,6 @@
 """The time and memory of the report and of each export, on a made-up run."""
 
 import shutil
-import sys
 import tempfile
 import time
 from collections.abc import Sequence
@@ -15,6 +14,7 @@ import pandas as pd
 from labelmend import __version__
 from labelmend.api.export import export
 from labelmend.bench.made_up import make_run
+from labelmend.bench.memory import peak_bytes
 from labelmend.data.stored import open_images
 from labelmend.files import write_json
 from labelmend.findings import summarise
@@ -43,8 +43,6 @@ def _prepare(root: Path, rows: int, classes: int, seed: int) -> RunFolder:
 
 
 def _time(run: RunFolder, step: str) -> tuple[float, float, float]:
-    import resource  # Not on Windows.
-
     out = run.path.with_name("out")
     wall, cpu = time.perf_counter(), time.process_time()
     if step == "report":
@@ -52,6 +50,6 @@ def _time(run: RunFolder, step: str) -> tuple[float, float, float]:
     else:
         export(run, step, out / step, link=True)
     seconds = time.perf_counter() - wall, time.process_time() - cpu
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    peak = peak_bytes()
     shutil.rmtree(out, ignore_errors=True)
-    return *seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return *seconds, peak / 1e6

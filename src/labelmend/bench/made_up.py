@@ -11,6 +11,7 @@ from labelmend.data.stored import save_images
 from labelmend.dataset import NONE, Dataset, Ints
 from labelmend.files import write_json
 from labelmend.findings import Judgement, Verdict, tabulate
+from labelmend.ops.chunks import chunks
 from labelmend.run_folder import FORMAT_VERSION, RunFolder
 
 _FILES, _PHOTO, _WIDTH = 500, (500, 375), 384
@@ -48,16 +49,18 @@ def make_run(root: Path, rows: int, classes: int, random: np.random.Generator) -
         digests = [random.bytes(16).hex() for _ in range(rows)]
         tabulate(dataset, judgement, {}).assign(digest=digests).to_parquet(folder.rows_parquet)
         save_images(FileImages(root / "data", files), folder)
-        _write_embeddings(folder, true, random)
+        write_embeddings(folder.embeddings_npy, true, _WIDTH, 1.0, random)
         summary = {"format_version": FORMAT_VERSION, "classes": dataset.classes, "notes": []}
         write_json(folder.summary_json, summary)
     return folder
 
 
-def _write_embeddings(folder: RunFolder, true: Ints, random: np.random.Generator) -> None:
-    centres = random.standard_normal((true.max() + 1, _WIDTH), np.float32)
-    stored = np.lib.format.open_memmap(folder.embeddings_npy, "w+", np.float16, (len(true), _WIDTH))
-    for start in range(0, len(true), 50_000):
-        block = centres[true[start : start + 50_000]]
-        stored[start : start + len(block)] = block + random.standard_normal(block.shape, np.float32)
-    stored.flush()
+def write_embeddings(
+    path: Path, true: Ints, width: int, separation: float, random: np.random.Generator
+) -> None:
+    """Unit Gaussians in float16, around class centres whose spread is `separation`."""
+    centres = separation * random.standard_normal((true.max() + 1, width), np.float32)
+    file = np.lib.format.open_memmap(path, "w+", np.float16, (len(true), width))
+    for part in chunks(len(true), width):
+        file[part] = centres[true[part]] + random.standard_normal(file[part].shape, np.float32)
+    file.flush()

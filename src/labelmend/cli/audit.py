@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from labelmend.cli import options
+from labelmend.cli.groups import grouped
 from labelmend.cli.printing import print_run
 
 EncoderName = Annotated[
@@ -14,6 +15,7 @@ EncoderName = Annotated[
 ]
 
 
+@grouped
 def audit(
     data: options.Data,
     out: options.RunOut,
@@ -29,13 +31,8 @@ def audit(
         Path | None,
         Option(metavar="FILE.npy", help="Your own out-of-sample probabilities, as more evidence."),
     ] = None,
-    images: options.ImagesFolder = None,
-    image_column: options.ImageColumn = None,
-    label_column: options.LabelColumn = None,
-    group_column: options.GroupColumn = None,
-    trusted_column: options.TrustedColumn = None,
-    split_column: options.SplitColumn = None,
-    layout: options.Layout = None,
+    *,
+    reading: options.Reading,
     seed: options.Seed = 0,
     device: options.Device = "auto",
 ) -> None:
@@ -55,13 +52,7 @@ def audit(
             fast=fast,
             seed=seed,
             device=device,
-            images=images,
-            image_column=image_column,
-            label_column=label_column,
-            group_column=group_column,
-            trusted_column=trusted_column,
-            split_column=split_column,
-            layout=layout,
+            **vars(reading),
         )
         if ranks.is_writer():
             print_run(run)

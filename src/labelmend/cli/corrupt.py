@@ -6,10 +6,12 @@ from typing import Annotated
 from typer import Option, echo
 
 from labelmend.cli import options
+from labelmend.cli.groups import grouped
 
 _KINDS = "symmetric, symmetric-all, pairs, instance-1, instance-2, instance-3, matrix or file."
 
 
+@grouped
 def corrupt(
     data: options.Data,
     out: Annotated[Path, Option(metavar="FILE.csv", help="The new table, CSV or Parquet.")],
@@ -35,13 +37,8 @@ def corrupt(
         str | None, Option(metavar="NAME", help="For instance: what to probe. Default: DINOv2-S.")
     ] = None,
     splits: Annotated[str, Option(help="The splits to change, such as train,val.")] = "train",
-    images: options.ImagesFolder = None,
-    image_column: options.ImageColumn = None,
-    label_column: options.LabelColumn = None,
-    group_column: options.GroupColumn = None,
-    trusted_column: options.TrustedColumn = None,
-    split_column: options.SplitColumn = None,
-    layout: options.Layout = None,
+    *,
+    reading: options.Reading,
     seed: options.Seed = 0,
     device: options.Device = "auto",
 ) -> None:
@@ -63,13 +60,7 @@ def corrupt(
         splits=[name.strip() for name in splits.split(",")],
         seed=seed,
         device=device,
-        images=images,
-        image_column=image_column,
-        label_column=label_column,
-        group_column=group_column,
-        trusted_column=trusted_column,
-        split_column=split_column,
-        layout=layout,
+        **vars(reading),
     ).record
     echo(
         f"Changed {record['changed']:,} of {record['eligible']:,} untrusted {splits} labels: "

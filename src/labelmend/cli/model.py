@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from labelmend.cli import options
+from labelmend.cli.groups import grouped
 from labelmend.cli.printing import score_line, shown
 from labelmend.errors import InputError
 
@@ -31,24 +32,25 @@ def predict(
         raise InputError(f"{out} exists and holds no predictions. Give --out a new file.")
     table = load(run).predict(data, images=images, image_column=image_column, device=device)
     write_csv(table, out)
-    typer.echo(f"Wrote {len(table):,} predictions to {out}.")
+    if len(table) == 1 and (only := table.iloc[0])["verdict"] != "unreadable":
+        unlike = ", but unlike the training images" * (only["verdict"] == "outlier")
+        typer.echo(f"{shown(only['predicted_label'])} ({only['confidence']:.1%}{unlike})")
+    typer.echo(f"Wrote {len(table):,} prediction{'s' * (len(table) != 1)} to {out}.")
 
 
+@grouped
 def evaluate(
     run: options.RunPath,
     data: options.Data,
     split: Annotated[
-        str | None, Option(help="train, val, test or all. Default: test, or else val, or train.")
+        str | None, Option(help="train, val, test or all. Default: test, or else val, or all.")
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     embeddings: Annotated[
         Path | None, Option(metavar="FILE.npy", help="For a run that was made from embeddings.")
     ] = None,
-    images: options.ImagesFolder = None,
-    image_column: options.ImageColumn = None,
-    label_column: options.LabelColumn = None,
-    split_column: options.SplitColumn = None,
-    layout: options.Layout = None,
+    *,
+    reading: options.Reading,
     seed: options.Seed = 0,
     device: options.Device = "auto",
 ) -> None:
@@ -59,11 +61,7 @@ def evaluate(
         data,
         split=split,
         embeddings=embeddings,
-        images=images,
-        image_column=image_column,
-        label_column=label_column,
-        split_column=split_column,
-        layout=layout,
+        **vars(reading),
         device=device,
     )
     if as_json:

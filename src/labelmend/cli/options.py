@@ -1,5 +1,6 @@
 """The arguments and options that several commands share."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -19,7 +20,24 @@ ImagesFolder = Annotated[
 ]
 ImageColumn = Annotated[str | None, Option(help="The table's column of image paths.")]
 LabelColumn = Annotated[str | None, Option(help="The table's column of labels.")]
-GroupColumn = Annotated[str | None, Option(help="The table's column of patients or other groups.")]
-TrustedColumn = Annotated[str | None, Option(help="The table's column that marks verified labels.")]
-SplitColumn = Annotated[str | None, Option(help="The table's column of train, val and test.")]
-Layout = Annotated[str | None, Option(help="Read DATA as this layout, not the one recognised.")]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read DATA, under the names that `read_dataset` takes."""
+
+    images: ImagesFolder = None
+    image_column: ImageColumn = None
+    label_column: LabelColumn = None
+    group_column: Annotated[
+        str | None, Option(help="The table's column of patients or other groups.")
+    ] = None
+    trusted_column: Annotated[
+        str | None, Option(help="The table's column that marks verified labels.")
+    ] = None
+    split_column: Annotated[
+        str | None, Option(help="The table's column of train, val and test.")
+    ] = None
+    layout: Annotated[
+        str | None, Option(help="Read DATA as this layout, not the one recognised.")
+    ] = None

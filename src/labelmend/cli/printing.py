@@ -22,7 +22,7 @@ def print_run(run: "Run") -> None:
     lines = [f"{issues:,} of {labels:,} labels are probably wrong ({issues / max(labels, 1):.1%})."]
     wrong = [cell for cell in metrics["noise_matrix"] if cell["true"] != cell["given"]]
     lines += [
-        f"  about {cell['rows']:,.0f} of {shown(cell['true'])} labelled {shown(cell['given'])}"
+        f"  about {cell['rows']:,.0f} labelled {cell['given']!r} should be {cell['true']!r}"
         for cell in sorted(wrong, key=lambda cell: -cell["rows"])[: min(issues, 3)]
     ]
     verdicts = {name.replace("_", " "): count for name, count in metrics["verdicts"].items()}
@@ -42,7 +42,8 @@ def print_run(run: "Run") -> None:
 
 def score_line(split: str, scores: dict[str, Any]) -> str:
     auc = "undefined" if scores["macro_auc"] is None else f"{scores['macro_auc']:.4f}"
+    rows = f"{scores['rows']:,} rows" if split == "all" else f"{scores['rows']:,} {split} rows"
     return (
-        f"On {scores['rows']:,} {split} rows: accuracy {scores['accuracy']:.4f}, "
+        f"On {rows}: accuracy {scores['accuracy']:.4f}, "
         f"balanced accuracy {scores['balanced_accuracy']:.4f}, macro-AUC {auc}."
     )

@@ -6,8 +6,10 @@ from typing import Annotated
 from typer import Option, echo
 
 from labelmend.cli import options
+from labelmend.cli.groups import grouped
 
 
+@grouped
 def split(
     data: options.Data,
     out: Annotated[Path, Option(metavar="FILE.csv", help="The new table, CSV or Parquet.")],
@@ -15,13 +17,8 @@ def split(
     test: Annotated[float | None, Option(help="The share for testing. Default: 0.15.")] = None,
     trusted: Annotated[float, Option(help="The share of training rows to mark trusted.")] = 0.0,
     resplit: Annotated[bool, Option("--resplit", help="Forget the data's own splits.")] = False,
-    images: options.ImagesFolder = None,
-    image_column: options.ImageColumn = None,
-    label_column: options.LabelColumn = None,
-    group_column: options.GroupColumn = None,
-    trusted_column: options.TrustedColumn = None,
-    split_column: options.SplitColumn = None,
-    layout: options.Layout = None,
+    *,
+    reading: options.Reading,
     seed: options.Seed = 0,
     device: options.Device = "auto",
 ) -> None:
@@ -36,12 +33,6 @@ def split(
         trusted=trusted,
         resplit=resplit,
         seed=seed,
-        images=images,
-        image_column=image_column,
-        label_column=label_column,
-        group_column=group_column,
-        trusted_column=trusted_column,
-        split_column=split_column,
-        layout=layout,
+        **vars(reading),
     )
     echo(f"Wrote {out}.")

@@ -6,10 +6,12 @@ from typing import Annotated
 from typer import Option
 
 from labelmend.cli import options
+from labelmend.cli.groups import grouped
 from labelmend.cli.printing import print_run
 from labelmend.errors import InputError
 
 
+@grouped
 def train(
     data: options.Data,
     out: options.RunOut,
@@ -36,13 +38,8 @@ def train(
         list[str] | None, Option("--set", metavar="NAME=VALUE", help="Any setting. Repeatable.")
     ] = None,
     restart: Annotated[bool, Option("--restart", help="Ignore the run's checkpoint.")] = False,
-    images: options.ImagesFolder = None,
-    image_column: options.ImageColumn = None,
-    label_column: options.LabelColumn = None,
-    group_column: options.GroupColumn = None,
-    trusted_column: options.TrustedColumn = None,
-    split_column: options.SplitColumn = None,
-    layout: options.Layout = None,
+    *,
+    reading: options.Reading,
     seed: Annotated[int | None, Option(help="The seed of every random choice. Default: 0.")] = None,
     device: options.Device = "auto",
 ) -> None:
@@ -72,13 +69,7 @@ def train(
             config=config,
             restart=restart,
             device=device,
-            images=images,
-            image_column=image_column,
-            label_column=label_column,
-            group_column=group_column,
-            trusted_column=trusted_column,
-            split_column=split_column,
-            layout=layout,
+            **vars(reading),
             settings=settings | {name: value for name, value in flags.items() if value is not None},
         )
         if ranks.is_writer():

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from labelmend.data.cells import name_rows, parse_groups, parse_splits, parse_trusted, short_text
 from labelmend.data.columns import missing_column
+from labelmend.data.decode import UNSUPPORTED
 from labelmend.data.images import FileImages
 from labelmend.data.labels import parse_labels
 from labelmend.data.source import Source
@@ -30,7 +31,7 @@ def assemble(source: Source, path: Path | None, min_classes: int = 2) -> Dataset
         raise missing_column(table, "label")
     labels, classes, notes = parse_labels(table[columns.label], typed=source.typed)
     _check_classes(classes, min_classes, source.layout)
-    notes = [*source.notes, *notes, *_check_repeats(source, labels)]
+    notes = [*source.notes, *notes, *_check_repeats(source, labels), *_unsupported(source)]
     rows = len(table)
     dataset = Dataset(
         ids=ids_of(source),
@@ -102,6 +103,15 @@ def _check_repeats(source: Source, labels: Ints) -> list[str]:
     if not repeated.any():
         return []
     return [f"Some images are listed more than once, in {name_rows(cells, repeated)}."]
+
+
+def _unsupported(source: Source) -> list[str]:
+    files = [file for file in source.ignored if file.lower().endswith(UNSUPPORTED)]
+    note = (
+        f"Pictures in formats that cannot be read are left out: {len(files):,}, such as "
+        f"{some(files[:1])}. Convert them to PNG or JPEG."
+    )
+    return [note] if files else []
 
 
 def _untrained_classes(dataset: Dataset) -> list[str]:

@@ -24,6 +24,8 @@ _SUFFIXES_OF = {
     "DICOM": (".dcm", ".dicom"),
 }
 SUFFIXES = frozenset(suffix for suffixes in _SUFFIXES_OF.values() for suffix in suffixes)
+UNSUPPORTED = (".svg", ".eps", ".psd", ".xcf", ".jxl", ".exr", ".dng", ".cr2", ".cr3", ".nef")
+"""Pictures in formats that are not decoded, which a user would not expect to be passed over."""
 _TOO_LARGE = f"it has more than {MAX_PIXELS:,} pixels"
 
 

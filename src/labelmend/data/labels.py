@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 
 from labelmend.data.cells import cell_text, name_rows, short_text
 from labelmend.data.limits import MAX_CLASSES
-from labelmend.dataset import NONE, Ints, Label
+from labelmend.dataset import INTEGER_LABEL, NONE, Ints, Label
 from labelmend.errors import InputError, some
 
-_INTEGER = re.compile("0|-?[1-9][0-9]{0,17}")
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 # The exponent's form keeps out codes such as `1E5`, and long ids that a spreadsheet has rounded.
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,14})\.[0-9]+|-?[0-9](\.[0-9]+)?[eE]\+0[0-9]")
@@ -48,7 +47,7 @@ def parse_labels(column: pd.Series, *, typed: bool) -> tuple[Ints, tuple[Label, 
     names = _class_names(cells)
     used = np.bincount(codes[codes >= 0], minlength=len(cells)) > 0
     order = list(dict.fromkeys(name for name, has in zip(names, used, strict=True) if name and has))
-    numeric = all(map(_INTEGER.fullmatch, order)) and (
+    numeric = all(map(INTEGER_LABEL.fullmatch, order)) and (
         not typed or pd.api.types.infer_dtype(values) in _NUMERIC
     )
     if not declared:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from labelmend.data.cifar import find_cifar, read_cifar
 from labelmend.data.columns import Columns
+from labelmend.data.decode import UNSUPPORTED
 from labelmend.data.folders import names_classes, read_class_folders, tables_at_top
 from labelmend.data.imagefolder import metadata_files, read_image_folder
 from labelmend.data.listing import Listing, list_files
@@ -59,6 +60,8 @@ def _layout_of_file(path: Path) -> str:
         return "npz" if suffix == ".npz" else "webdataset"
     if suffix in (".zip", ".gz", ".tgz", ".bz2", ".xz", ".7z", ".rar"):
         raise InputError(f"{path} is compressed. Unpack it first.")
+    if suffix in UNSUPPORTED:
+        raise InputError(f"{path} is in a format that cannot be read. Convert it to PNG or JPEG.")
     raise InputError(
         f"{path} is not a dataset. Give a folder, an .npz or .tar file, or a table saved as "
         f"{', '.join(TABLE_SUFFIXES)}."

@@ -10,24 +10,16 @@ from labelmend.data.words import JUNK_NAMES, SPLIT_WORDS, UNLABELLED_WORDS
 from labelmend.dataset import Label
 from labelmend.errors import InputError, some
 
-UNLABELLED_FOLDER = "unlabelled"
-"""Images in a folder of this name have no label. No class is spelled like it."""
-
 _DEVICE = r"(?i:(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[0-9¹²³]))"
 _UNSAFE = re.compile(r'[<>:"/\\|?*%\x00-\x1f\x7f]|\A[. ]|[. ]\Z')
 _RESERVED = {*SPLIT_WORDS, *UNLABELLED_WORDS, *JUNK_NAMES}
 
 
-def folder_name(label: Label, classes: Iterable[Label] = ()) -> str:
-    """`a/b` becomes `a%2Fb`, `train` becomes `train%`, and ordinary names stay as they are.
-
-    Give all the `classes` to keep apart those that differ in case only, or call `folder_names`.
-    """
-    return folder_names([label, *classes])[label]
-
-
 def folder_names(classes: Iterable[Label]) -> dict[Label, str]:
-    """A folder for each class, distinct even where the file system ignores case."""
+    """A folder for each class, distinct even where the file system ignores case.
+
+    `a/b` becomes `a%2Fb`, `train` becomes `train%`, and ordinary names stay as they are.
+    """
     plain = {label: _escape(str(label), caseless=False) for label in classes}
     sharing = Counter(map(_folded, plain.values()))
     names = {
@@ -40,7 +32,7 @@ def folder_names(classes: Iterable[Label]) -> dict[Label, str]:
 
 
 def class_name(folder: str) -> str:
-    """The inverse of `folder_name`. A name that it would not write, such as `100%`, stays."""
+    """The inverse of `folder_names`. A name that it would not write, such as `100%`, stays."""
     label = unquote(folder.removesuffix("%"))
     written = (_escape(label, caseless=False), _escape(label, caseless=True))
     return label if label and folder in written else folder

@@ -1,10 +1,12 @@
 """Writing a table that can be read back as a dataset, wherever it is put."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from labelmend.data.cells import as_text
 from labelmend.data.columns import HOME_COLUMN, plain, usual_columns
@@ -16,24 +18,37 @@ from labelmend.progress import log
 from labelmend.spreadsheet import write_csv
 
 
-def check_target(out: Path, inputs: Iterable[Path]) -> None:
-    """Refuse an `out` that is no table's name, or is one of the files that were read."""
+def check_target(out: Path, inputs: Iterable[Path], mark: str) -> None:
+    """Refuse an `out` that is no table's name, or a file that this command has not written.
+
+    `mark` is a column that each of the command's tables has.
+    """
     if out.suffix.lower() not in (".csv", ".parquet") or out.is_dir():
         raise InputError(f"{out} is no table. Give --out a file ending in .csv or .parquet.")
     if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
         raise InputError(f"{out} is an input, and is never overwritten. Give --out another file.")
+    if out.exists() and out.stat().st_size and mark not in _column_names(out):
+        raise InputError(f"{out} exists and has no column {mark!r}. Give --out a new file.")
 
 
-def write_table(source: Source, out: Path) -> None:
+def _column_names(file: Path) -> list[str]:
+    with suppress(ValueError):
+        if file.suffix.lower() == ".csv":
+            return list(pd.read_csv(file, nrows=0))
+        return pq.read_schema(file).names
+    return []
+
+
+def write_table(source: Source, out: Path, mark: str) -> None:
     """Write the source's table so that reading it takes no options."""
-    check_target(out, source.files)
+    check_target(out, source.files, mark)
     table = source.table.copy(deep=False)
     roles = source.columns.roles()
     if "label" in roles:
         table[roles["label"]] = single_labels(table[roles["label"]])
     for name in table:
         # Whole numbers that share a column with missing ones are floats, and must not gain `.0`.
-        if _is_mixed(table[name]) or (name in roles.values() and table[name].dtype.kind == "f"):
+        if is_mixed(table[name]) or (name in roles.values() and table[name].dtype.kind == "f"):
             table[name] = as_text(table[name])
     table = _point_home(_with_usual_names(table, roles), source.home, out)
     if out.suffix.lower() == ".csv":
@@ -43,7 +58,7 @@ def write_table(source: Source, out: Path) -> None:
             table.to_parquet(draft, index=False)
 
 
-def _is_mixed(column: pd.Series) -> bool:
+def is_mixed(column: pd.Series) -> bool:
     """Whether Arrow finds no one type for the cells."""
     try:
         pa.array(column, from_pandas=True)

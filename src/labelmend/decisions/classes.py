@@ -1,17 +1,15 @@
 """The data's classes, with those that a person added or merged."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from labelmend.dataset import NONE, Ints, Label
+from labelmend.dataset import INTEGER_LABEL, NONE, Ints, Label
 from labelmend.decisions.store import ClassChange
 from labelmend.errors import InputError, some
 
 LONGEST_NAME = 200
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 class Classes:
@@ -64,7 +62,7 @@ class Classes:
                 f"{some([name])} cannot name a class. Use 1 to {LONGEST_NAME} printable "
                 "characters, with no space at either end."
             )
-        if self._numeric and not _INTEGER.fullmatch(name):
+        if self._numeric and not INTEGER_LABEL.fullmatch(name):
             raise InputError(f"The classes are whole numbers. Give one in place of {some([name])}.")
         for known, target in self._into.items():
             if known.strip().casefold() == name.casefold():
@@ -89,7 +87,7 @@ class Classes:
     def _apply(self, change: ClassChange) -> None:
         name = change.name
         if change.target is None:
-            if name not in self._spelled and (not self._numeric or _INTEGER.fullmatch(name)):
+            if name not in self._spelled and (not self._numeric or INTEGER_LABEL.fullmatch(name)):
                 self._spelled[name] = int(name) if self._numeric else name
         elif change.target == name:
             self._merged.pop(name, None)

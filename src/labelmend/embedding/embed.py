@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import torch
-import xxhash
 
 from labelmend.dataset import Images, Ints, Mask
 from labelmend.embedding.cache import Cache, Digests, Vectors
@@ -100,12 +99,8 @@ class _Source:
 
 def recipe(encoder: Encoder, device: torch.device) -> dict[str, Any]:
     """All that decides an image's embedding, besides its content."""
-    weights = xxhash.xxh3_128()
-    for name, tensor in encoder.state_dict().items():
-        weights.update(name.encode())
-        weights.update(tensor.cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
     return asdict(encoder.spec) | {
-        "weights": weights.hexdigest(),
+        "weights": encoder.fingerprint(),
         "arithmetic": arithmetic(encoder, device),
     }
 

@@ -11,8 +11,7 @@ import torch
 
 from labelmend.dataset import Dataset, Floats, Mask
 from labelmend.errors import InputError, some
-
-_CHUNK_VALUES = 1 << 22
+from labelmend.ops.chunks import chunks
 
 
 def read_embeddings(source: Any, dataset: Dataset) -> Floats:
@@ -79,6 +78,5 @@ def _improper(probabilities: Floats) -> Mask:
 
 
 def _rows_where(matrix: Floats, test: Callable[[Floats], Any]) -> list[int]:
-    step = max(_CHUNK_VALUES // matrix.shape[1], 1)
-    marks = [test(matrix[start : start + step]) for start in range(0, len(matrix), step)]
+    marks = [test(matrix[part]) for part in chunks(*matrix.shape)]
     return np.flatnonzero(np.concatenate(marks)).tolist()

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from labelmend.embedding.onednn import has_onednn
 from labelmend.models.encoders import Encoder
 from labelmend.progress import log
 
@@ -16,8 +17,7 @@ LEAST_COSINE = 0.97
 
 def can_accelerate(encoder: Encoder) -> bool:
     """Whether this is a stock timm transformer, on a processor with int8 kernels."""
-    x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    if not (x86 and encoder.spec.is_timm and torch.backends.mkldnn.is_available()):
+    if not (has_onednn() and encoder.spec.is_timm):
         return False
     from timm.layers import Attention
     from timm.models.vision_transformer import Block, VisionTransformer

@@ -5,6 +5,7 @@ import math
 import torch
 
 from labelmend.engine.settings import Settings
+from labelmend.errors import InputError
 from labelmend.models import ranks
 from labelmend.models.encoders import DEFAULT_ENCODER, PIXELS, Encoder, build_encoder
 from labelmend.models.small_nets import SMALL_NETS
@@ -23,6 +24,11 @@ def choose_encoder(asked: Settings, side: int, device: torch.device) -> tuple[Se
 
     if settings.image_size or settings.freeze or settings.encoder == PIXELS:
         encoder = build(settings.image_size or None)
+        if settings.image_size and not _takes_its_input(encoder):
+            raise InputError(
+                f"{settings.encoder} cannot take images of {settings.image_size} pixels. "
+                "Give a larger --image-size, or none."
+            )
     elif settings.encoder in SMALL_NETS:
         encoder = build(min(max(side, 16), 64))
     else:
@@ -31,12 +37,22 @@ def choose_encoder(asked: Settings, side: int, device: torch.device) -> tuple[Se
         wanted = (3 * side if on_cpu else 224) if has_weights else side
         step = _size_step(encoder)
         size = step * math.ceil(max(wanted, 32) / step) if step else encoder.spec.size
-        encoder = build(size) if size < encoder.spec.size else encoder
+        if size < encoder.spec.size and _takes_its_input(smaller := build(size)):
+            encoder = smaller
     if has_weights:
         # Pretrained weights need less regularising, and would unlearn colour under strong jitter.
         settings = settings.filled(jitter=0.15, smallest_crop=0.5)
     resolved = {"pretrained": has_weights, "image_size": encoder.spec.size}
     return settings.model_copy(update=resolved), encoder
+
+
+@torch.no_grad()
+def _takes_its_input(encoder: Encoder) -> bool:
+    try:
+        encoder(torch.zeros(1, 3, encoder.spec.size, encoder.spec.size))
+    except (RuntimeError, AssertionError):  # timm checks shapes with torch._assert.
+        return False
+    return True
 
 
 def _size_step(encoder: Encoder) -> int | None:
@@ -74,6 +90,8 @@ def choose_schedule(asked: Settings, encoder: Encoder, rows: int, device: torch.
 
 
 def _choose_rates(settings: Settings, encoder: Encoder) -> Settings:
+    if settings.freeze and settings.learning_rate:
+        settings = settings.filled(head_learning_rate=settings.learning_rate)
     if settings.optimizer == "sgd":
         rate = (0.003 if settings.pretrained else 0.03) * settings.batch_size / 256
         settings = settings.filled(learning_rate=rate, weight_decay=5e-4)

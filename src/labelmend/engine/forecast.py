@@ -1,4 +1,4 @@
-"""Saying beforehand that a run on a CPU will be long."""
+"""Saying beforehand what will be trained, and that a run on a CPU will be long."""
 
 import copy
 import time
@@ -14,11 +14,13 @@ _LONG_SECONDS = 600
 _PIXELS_TIMED = 512 * 512
 
 
-def warn_if_long(training: Training, epochs: int) -> None:
-    """Time a few steps of a copy of the encoder, and scale that up to `epochs`."""
-    settings = training.settings
+def announce(training: Training, epochs: int) -> None:
+    """Times a few steps of a copy of the encoder, and scales that up to `epochs`."""
+    settings, encoder = training.settings, training.source.encoder
+    model = "frozen" if settings.freeze else f"{settings.encoder}, {settings.image_size} px"
+    log.info(f"Training {settings.method} ({model}) on {training.device}.")
     views = len(training.rows) * epochs * training.method_type.views
-    if training.device.type != "cpu" or settings.freeze or views < 2000:
+    if training.device.type != "cpu" or settings.freeze or views < 1000 or not encoder.has_weights:
         return
     seconds = views * _seconds_a_view(training)
     if seconds > _LONG_SECONDS:

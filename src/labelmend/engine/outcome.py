@@ -8,13 +8,12 @@ import torch
 
 from labelmend.auditing.folds import assign_roles
 from labelmend.auditing.survey import survey
-from labelmend.auditing.verdicts import conclude
-from labelmend.dataset import NONE, Floats, Ints
+from labelmend.auditing.verdicts import conclude, withheld
+from labelmend.dataset import NONE, SPLITS, Floats, Ints
 from labelmend.engine.training import Training
 from labelmend.findings import Judgement
 from labelmend.ops.belief import Belief, concatenate, shortlist
-
-_ROWS_AT_ONCE = 8192
+from labelmend.ops.chunks import even_parts
 
 
 class Opinion(NamedTuple):
@@ -54,12 +53,16 @@ def opinion(training: Training) -> Opinion:
 
 
 def _chunks(training: Training) -> Iterator[tuple[Ints, Ints | None]]:
-    """Rows of the dataset, with their places in the task if they were trained on."""
+    """Rows of the dataset, with their places in the task if they were trained on.
+
+    No chunk mixes splits, since a method may estimate the noise of a chunk's labels.
+    """
+    for places in even_parts(np.arange(len(training.rows))):
+        yield training.rows[places], places
     others = np.setdiff1d(np.arange(len(training.dataset)), training.rows)
-    for rows, trained in ((training.rows, True), (others, False)):
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
-            part = rows[start : start + _ROWS_AT_ONCE]
-            yield part, start + np.arange(len(part)) if trained else None
+    for split in SPLITS:
+        for rows in even_parts(others[training.dataset.splits[others] == split]):
+            yield rows, None
 
 
 def judgement(training: Training, opinion: Opinion) -> Judgement:
@@ -68,11 +71,12 @@ def judgement(training: Training, opinion: Opinion) -> Judgement:
     found = survey(opinion.features, dataset, readable=training.readable, digests=digests)
     too_few = np.zeros(len(dataset), bool)
     too_few[found.order] = assign_roles(dataset, found).too_few
-    return conclude(
+    verdicts = conclude(
         dataset,
         opinion.belief,
         duplicate_group=found.duplicate_group,
         outliers=found.outliers,
         too_few=too_few,
-        mended=opinion.mended,
+        mended=dataset.targets if training.has_no_signal else opinion.mended,
     )
+    return withheld(verdicts, dataset.targets != NONE) if training.has_no_signal else verdicts

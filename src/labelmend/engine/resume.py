@@ -5,10 +5,11 @@ import time
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xxhash
 
 from labelmend.engine.checkpoint import load_checkpoint, read_record, save_checkpoint
-from labelmend.engine.forecast import warn_if_long
+from labelmend.engine.forecast import announce
 from labelmend.engine.training import Training
 from labelmend.errors import InputError
 from labelmend.files import atomic
@@ -26,13 +27,15 @@ def train_in(folder: RunFolder, training: Training, *, restart: bool) -> list[di
     identity, total = _identity(training), training.settings.epochs
     history = [] if restart else _history_so_far(folder, identity)
     if ranks.is_writer():
-        warn_if_long(training, total - len(history))
+        announce(training, total - len(history))
     engine = training.engine
     if history:
         if ranks.is_writer():
             log.info("Resuming after epoch %d of %d.", len(history), total)
         load_checkpoint(folder.checkpoint, engine.method, engine.optimizers)
         engine.steps = history[-1]["steps"]
+        if scale := read_record(folder.checkpoint).get("loss_scale"):
+            engine.scaler.load_state_dict(scale)
     next_checkpoint = 0.0
     for metrics in training.epochs(len(history)):
         history.append(metrics)
@@ -40,7 +43,7 @@ def train_in(folder: RunFolder, training: Training, *, restart: bool) -> list[di
             continue
         log.info(_describe(metrics, total))
         if (began := time.monotonic()) >= next_checkpoint or len(history) == total:
-            record = identity | {"history": history}
+            record = identity | {"history": history, "loss_scale": engine.scaler.state_dict()}
             save_checkpoint(folder.checkpoint, engine.method, engine.optimizers, record)
             next_checkpoint = began + _SAVE_COST * (time.monotonic() - began) - 1
         with atomic(folder.metrics_jsonl) as draft:
@@ -54,7 +57,8 @@ def as_lines(history: list[dict[str, Any]]) -> str:
 
 def resolved_settings(training: Training) -> dict[str, Any]:
     """Everything that was asked for or chosen, flat, as a `--config` file would have it."""
-    return training.settings.model_dump() | training.options.model_dump()
+    unused = set() if training.settings.image_size else {"image_size"}
+    return training.settings.model_dump(exclude=unused) | training.options.model_dump()
 
 
 def _history_so_far(folder: RunFolder, identity: dict[str, Any]) -> list[dict[str, Any]]:
@@ -70,6 +74,9 @@ def _history_so_far(folder: RunFolder, identity: dict[str, Any]) -> list[dict[st
     for name, value in identity["settings"].items():
         if (before := record["settings"].get(name)) != value and name not in _FREE_TO_CHANGE:
             raise InputError(f"{folder.path} began with {name} {before!r}, not {value!r}. {cure}")
+    for name in ("groups", "encoder's weights"):
+        if record.get(name, identity[name]) != identity[name]:
+            raise InputError(f"The {name} have changed since {folder.path} began. {cure}")
     return record["history"]
 
 
@@ -79,8 +86,11 @@ def _identity(training: Training) -> dict[str, Any]:
     spelled = np.array([*dataset.classes, None], object)
     labels = spelled[dataset.labels] if dataset.review is None else dataset.review.source_labels
     content = source.digests if source.digests is not None else source.embeddings
+    starts_from_weights = training.settings.pretrained or training.settings.freeze
     return {
         "settings": resolved_settings(training),
+        "groups": dataset.groups is not None and _hash(pd.factorize(dataset.groups)[0]),
+        "encoder's weights": starts_from_weights and source.encoder.fingerprint(),
         "data": _hash(content, labels.tolist(), dataset.splits == "train", dataset.trusted),
         "decisions": _hash(dataset.classes, dataset.targets, dataset.verified, dataset.removed),
     }

@@ -32,7 +32,7 @@ class Settings(BaseModel):
     """Rows in a step, over all devices together."""
     optimizer: Literal["muon", "adamw", "sgd"] = "adamw"
     learning_rate: float = Field(0, gt=0)
-    """The encoder's."""
+    """The encoder's; the heads' if that is frozen."""
     head_learning_rate: float = Field(0, gt=0)
     weight_decay: float = Field(0, ge=0)
     schedule: Literal["cosine", "constant"] = "cosine"
@@ -60,10 +60,16 @@ def read_request(
     asked = {name.replace("-", "_"): value for name, value in asked.items()}
     if isinstance(asked.get("encoder"), Path):
         asked["encoder"] = str(asked["encoder"])
+    own_warmup = "warmup_epochs" in asked
     if preset := asked.pop("preset", None):
         asked = find_preset(str(preset), asked.get("method")) | asked
 
-    settings = _validate(Settings, {k: v for k, v in asked.items() if k in Settings.model_fields})
+    general = {name: asked[name] for name in asked if name in Settings.model_fields}
+    settings = _validate(Settings, general)
+    if preset and not own_warmup and settings.warmup_epochs >= settings.epochs:
+        # A preset's warm-up would fill the shortened run, and the method would never begin.
+        del general["warmup_epochs"]
+        settings = _validate(Settings, general)
     options_type = find_method(settings.method).options_type
     known = [*Settings.model_fields, *options_type.model_fields]
     for name in asked.keys() - known:

@@ -30,9 +30,6 @@ class Source:
     embeddings: Floats | None = None
     """What the feed holds before it is standardised, if the encoder is frozen."""
 
-    def readable(self, rows: int) -> Mask:
-        return ~np.isin(np.arange(rows), list(self.unreadable))
-
     @property
     def trained(self) -> nn.Module:
         """What the method takes for its encoder."""
@@ -67,7 +64,7 @@ def open_source(
     settings, encoder = choose_encoder(asked, side, device)
     if settings.freeze:
         found = embed(images, encoder, device=device)
-        usable = dataset.learnable & ~np.isin(np.arange(len(dataset)), list(found.unreadable))
+        usable = dataset.learnable & dataset.readable(found.unreadable)
         feed = _embedding_feed(found.vectors, usable, device)
         return Source(settings, encoder, feed, found.digests, found.unreadable, found.vectors)
 

@@ -1,6 +1,7 @@
 """A method, its data and the engine put together: the part of `train` that writes no results."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -38,7 +39,7 @@ class Training:
         self.method_type = find_method(asked.method)
         self._check(dataset.learnable)
         self.source = source = open_source(dataset, asked, device, embeddings)
-        self.readable = source.readable(len(dataset))
+        self.readable = dataset.readable(source.unreadable)
         self._check(dataset.learnable & self.readable)
         self.rows: Ints = np.flatnonzero(dataset.learnable & self.readable)
         self.settings = choose_schedule(source.settings, source.encoder, len(self.rows), device)
@@ -54,7 +55,7 @@ class Training:
             width=self.source.encoder.spec.width,
             epochs=settings.epochs,
             warmup_epochs=settings.warmup_epochs,
-            start=self._start(),
+            start=self._start,
             as_read=(self.dataset.labels[self.rows], self.dataset.trusted[self.rows]),
         )
         encoder = MixedPrecision(self.source.trained, choose_dtype(settings, self.device))
@@ -99,23 +100,29 @@ class Training:
             )
         self.method_type.check_trusted(int(self.dataset.verified[usable].sum()))
 
-    def _start(self) -> Start | None:
-        source, images = self.source, self.dataset.images
+    @property
+    def has_no_signal(self) -> bool:
+        """The opening audit found nothing in the embeddings, and training cannot change them."""
+        return self.settings.freeze and self._audits and self._start is None
+
+    @property
+    def _audits(self) -> bool:
         informed = self.settings.pretrained or self.settings.freeze
-        if not (informed and self.method_type.starts_from_audit):
+        return informed and self.method_type.starts_from_audit
+
+    @cached_property
+    def _start(self) -> Start | None:
+        if not self._audits:
             return None
-        embeddings = source.embeddings
+        source, embeddings = self.source, self.source.embeddings
         if embeddings is None:
-            assert images is not None
-            embeddings = embed(images, source.encoder, device=self.device).vectors
-        audit = ranks.by_writer(
-            lambda: judge(
-                embeddings,
-                self.dataset,
-                readable=self.readable,
-                digests=source.digests,
-                seed=self.settings.seed,
-            )
-        )
+            assert self.dataset.images is not None
+            embeddings = embed(self.dataset.images, source.encoder, device=self.device).vectors
+        start = ranks.by_writer(lambda: self._audit(embeddings))
+        return start and replace(start, head=source.for_method(start.head))
+
+    def _audit(self, embeddings: Floats) -> Start | None:
+        digests, seed = self.source.digests, self.settings.seed
+        audit = judge(embeddings, self.dataset, readable=self.readable, digests=digests, seed=seed)
         head = Head(torch.tensor(audit.weight).float(), torch.tensor(audit.bias).float())
-        return Start(audit.posterior[self.rows], source.for_method(head))
+        return Start(audit.posterior[self.rows], head) if audit.informative else None

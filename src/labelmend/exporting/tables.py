@@ -3,9 +3,7 @@
 import os
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from labelmend.data.assemble import ids_of
 from labelmend.data.cells import parse_splits
@@ -16,6 +14,7 @@ from labelmend.data.labels import parse_labels
 from labelmend.data.layouts import read_path
 from labelmend.data.source import Source
 from labelmend.data.stored import open_images
+from labelmend.data.write import is_mixed
 from labelmend.errors import InputError
 from labelmend.exporting.corrections import Corrected
 from labelmend.exporting.image_files import lie_outside
@@ -47,12 +46,8 @@ def label_table(rows: pd.DataFrame, **first: pd.Series) -> pd.DataFrame:
 
 def write_parquet(table: pd.DataFrame, out: Path) -> None:
     """A column whose cells are of several types, as JSON Lines allows, becomes text."""
-    for name in table.columns[table.dtypes == np.dtype(object)]:
-        try:
-            pa.array(table[name], from_pandas=True)
-        except (pa.ArrowException, OverflowError):
-            table = table.assign(**{name: table[name].astype("str")})
-    table.to_parquet(out, index=False)
+    mixed = {name: "str" for name in table if is_mixed(table[name])}
+    table.astype(mixed).to_parquet(out, index=False)
 
 
 def _own_table(corrected: Corrected, run: RunFolder) -> pd.DataFrame | None:

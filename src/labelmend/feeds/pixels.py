@@ -1,8 +1,11 @@
 """A dataset's images as one uint8 array, decoded once: in memory if small, else in the cache."""
 
 import json
+import shutil
+import time
 from contextlib import suppress
 from io import BytesIO
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
@@ -17,6 +20,7 @@ from labelmend.files import atomic, cache_folder, write_json
 from labelmend.progress import log, progress
 
 IN_MEMORY = 2**28
+_KEPT_SECONDS = 30 * 24 * 3600
 
 
 def typical_side(images: Images, at_most: int) -> int:
@@ -47,6 +51,7 @@ def load_pixels(
     )
     pixels, problems = folder / "pixels.bin", folder / "unreadable.json"
     folder.mkdir(parents=True, exist_ok=True)
+    _mark_used_and_sweep(folder)
     with FileLock(folder / ".lock"):
         if not (pixels.exists() and problems.exists()):
             log.info("Decoding %.1f GB of pixels into %s", np.prod(shape) / 1e9, folder)
@@ -56,6 +61,15 @@ def load_pixels(
                 write_json(problems, _decode_into(file, images, side))
     unreadable = {int(row): cause for row, cause in json.loads(problems.read_bytes()).items()}
     return np.memmap(pixels, np.uint8, mode="c", shape=shape), unreadable
+
+
+def _mark_used_and_sweep(folder: Path) -> None:
+    """Each version of a dataset takes gigabytes here, so those that nobody asks for must go."""
+    with suppress(OSError):  # A cache may be shared with other users.
+        folder.touch()
+        for other in folder.parent.iterdir():
+            if time.time() - other.stat().st_mtime > _KEPT_SECONDS:
+                shutil.rmtree(other, ignore_errors=True)
 
 
 def _decode_into(file: BinaryIO, images: Images, side: int) -> dict[int, str]:

@@ -145,3 +145,9 @@ def mean_over(losses: Tensor, weights: Tensor) -> Tensor:
 
 def share(mask: Tensor) -> float:
     return mask.float().mean().item()
+
+
+def label_figures(labels: Tensor, given: Tensor) -> dict[str, float]:
+    """The shares of the rows that are trained on, and that are trained towards another class."""
+    kept = labels != NONE
+    return {"kept": share(kept), "relabelled": share(kept & (labels != given))}

@@ -6,11 +6,10 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from labelmend.methods.base import Batch, Scan, Task
-from labelmend.methods.parts import Projection, encode_together
+from labelmend.methods.parts import Projection, contrast, encode_together
 from labelmend.methods.plc import Plc, PlcOptions
 from labelmend.methods.prototypical import target_loss
 from labelmend.models import ranks
-from labelmend.ops.losses import simclr
 
 
 class BlcOptions(PlcOptions):
@@ -34,8 +33,7 @@ class Blc(Plc):
     def forward(self, batch: Batch) -> Tensor:
         targets, temperature = self.one_hot(self.labels[batch.rows]), self.options.temperature
         weak, strong = encode_together(self.encoder, batch.weak(), batch.strong())
-        z, other = ranks.gather(self.projection(weak)), ranks.gather(self.projection(strong))
-        losses = (simclr(z, other, temperature) + simclr(other, z, temperature)) / 2
+        losses = contrast(self.projection(weak), self.projection(strong), temperature)
         members = ranks.gather(targets)
         self.class_losses.add_(losses.detach() @ members)
         self.class_rows.add_(members.sum(0))

@@ -6,7 +6,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from labelmend.dataset import NONE
-from labelmend.methods.base import Batch, Method, Options, Scan, Task, share
+from labelmend.methods.base import Batch, Method, Options, Scan, Task, label_figures
 from labelmend.methods.parts import Projection, encode_together
 from labelmend.methods.prototypical import target_loss
 from labelmend.models import ranks
@@ -64,8 +64,7 @@ class Clc(Method):
         return probabilities, torch.where(self.labels[rows] == NONE, labels, self.labels[rows])
 
     def figures(self) -> dict[str, float]:
-        kept = self.labels != NONE
-        return {"kept": share(kept), "relabelled": share(kept & (self.labels != self.given))}
+        return label_figures(self.labels, self.given)
 
     def _vote(self, z: Tensor) -> tuple[Tensor, Tensor]:
         """The (N,) most votes and their class, among the given labels of each row's neighbours."""

@@ -41,6 +41,6 @@ class CoLearning(Mixup):
         )
         return (
             target_loss(self.linear(mixed), targets)
-            + contrast(z, self.projection(second), options.temperature)
+            + contrast(z, self.projection(second), options.temperature).mean()
             + options.structure_weight * structure.mean()
         )

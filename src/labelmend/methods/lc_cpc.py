@@ -8,7 +8,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from labelmend.dataset import NONE
-from labelmend.methods.base import Scan, Task, pick, share
+from labelmend.methods.base import Scan, Task, label_figures, pick
 from labelmend.methods.prototypical import Prototypical, PrototypicalOptions
 from labelmend.ops.disks import class_means
 
@@ -56,8 +56,7 @@ class LcCpc(Prototypical):
         return probabilities, torch.where(clean == NONE, labels, clean)
 
     def figures(self) -> dict[str, float]:
-        kept = self.labels != NONE
-        return {"kept": share(kept), "relabelled": share(kept & (self.labels != self.given))}
+        return label_figures(self.labels, self.given)
 
     def _clean_labels(self, probabilities: Tensor, given: Tensor) -> Tensor:
         low = self.options.low_threshold

@@ -9,12 +9,12 @@ from torch import Tensor, nn
 from labelmend.dataset import NONE
 from labelmend.methods.base import Batch, Method, Scan, Task, pick, share
 from labelmend.methods.prototypical import target_loss
+from labelmend.ops.chunks import chunks
 
 STATED_EPOCHS = 180
 """The authors state their schedules for a run of this length. They stretch to any other."""
 _LIKELIEST = 10
 """How many classes of each prediction are remembered, so that memory does not grow with K."""
-_ROWS_AT_ONCE = 8192
 
 
 class LikelihoodRatio(Method):
@@ -48,7 +48,8 @@ class LikelihoodRatio(Method):
     def apply_test(self, threshold: Tensor | float) -> float:
         """Relabel to the argmax where f[y] / max f < threshold. Gives the share that changed."""
         rows = torch.arange(len(self.labels), device=self.labels.device)
-        ratio, best = map(torch.cat, zip(*map(self._ratio, rows.split(_ROWS_AT_ONCE)), strict=True))
+        parts = [self._ratio(rows[part]) for part in chunks(len(rows), self.task.classes)]
+        ratio, best = map(torch.cat, zip(*parts, strict=True))
         changed = (ratio < threshold) & (best != self.labels) & ~self.trusted & (self.given != NONE)
         self.labels.copy_(torch.where(changed, best, self.labels))
         return share(changed)
@@ -64,8 +65,7 @@ class LikelihoodRatio(Method):
         return {"relabelled": share(self.labels != self.given)}
 
     def _remember(self, features: Tensor, slot: int) -> None:
-        for start in range(0, len(features), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
+        for rows in chunks(len(features), self.task.classes):
             top = self.logits(features[rows]).softmax(1).topk(self.recent_classes.shape[2])
             self.recent_probabilities[rows, slot], self.recent_classes[rows, slot] = top
 

@@ -7,14 +7,14 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from labelmend.dataset import NONE, Floats, Ints, Mask
-from labelmend.methods.base import Scan, Task, share
+from labelmend.methods.base import Scan, Task, label_figures
 from labelmend.methods.prototypical import Prototypical, PrototypicalOptions, target_loss
 from labelmend.ops.belief import SHORTLIST, Belief, concatenate, shortlist, to_numpy
 from labelmend.ops.calibration import calibrate_with_noise, fit_calibration
+from labelmend.ops.chunks import chunks
 from labelmend.ops.posterior import Noise, estimate_noise, posterior
 from labelmend.ops.relabelling import relabel
 
-_ROWS_AT_ONCE = 8192
 _MOST_HELD_OUT = 1000
 
 
@@ -30,7 +30,7 @@ class MendOptions(PrototypicalOptions):
     """A class is weighted by its size to the minus this power."""
     trusted_weight: float = Field(3.0, gt=0)
     """Trusted rows alone include the hard cases that selection by confidence leaves out."""
-    audit_share: float = Field(0.5, ge=0, le=1)
+    audit_share: float = Field(0.75, ge=0, le=1)
     """The starting audit's part in the posterior. It fades as a fine-tuned encoder outgrows it."""
     held_out: float = Field(0.04, ge=0, le=0.5)
     """The share of rows, at most 1,000, whose labels only calibrate the final probabilities."""
@@ -101,8 +101,7 @@ class Mend(Prototypical):
         return torch.where(weight > 0, self.classes.gather(1, place), NONE)[:, 0]
 
     def figures(self) -> dict[str, float]:
-        kept = self.labels != NONE
-        return {"kept": share(kept), "relabelled": share(kept & (self.labels != self.given))}
+        return label_figures(self.labels, self.given)
 
     def _infer(self, features: Tensor) -> tuple[Belief, Noise]:
         """The posterior over each row's true class, from both heads and the given label."""
@@ -120,8 +119,7 @@ class Mend(Prototypical):
     def _belief(self, features: Tensor) -> Belief:
         """Probabilities for each row's likeliest classes; after an audit, for those it listed."""
         parts = []
-        for first in range(0, len(features), _ROWS_AT_ONCE):
-            rows = slice(first, first + _ROWS_AT_ONCE)
+        for rows in chunks(len(features), self.task.classes):
             probabilities = self.both_heads(features[rows])
             if self.task.start is None:
                 parts.append(shortlist(probabilities, self._given[rows]))

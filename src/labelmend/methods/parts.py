@@ -60,6 +60,6 @@ def encode_together(encoder: nn.Module, *views: Tensor) -> tuple[Tensor, ...]:
 
 
 def contrast(z: Tensor, other: Tensor, temperature: float) -> Tensor:
-    """The SimCLR loss with each view as the anchor in turn, and negatives from every rank."""
+    """The SimCLR loss of every rank's rows, with each view as the anchor in turn."""
     z, other = ranks.gather(z), ranks.gather(other)
-    return (simclr(z, other, temperature) + simclr(other, z, temperature)).mean() / 2
+    return (simclr(z, other, temperature) + simclr(other, z, temperature)) / 2

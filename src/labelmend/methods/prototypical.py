@@ -48,7 +48,7 @@ class Prototypical(Method):
         prototypical = target_loss(
             self.prototype_logits(torch.cat([z_weak, z_strong])), targets.repeat(2, 1)
         )
-        contrastive = contrast(z_weak, z_strong, self.options.temperature)
+        contrastive = contrast(z_weak, z_strong, self.options.temperature).mean()
         return self.supervised(mixup, strong, targets) + self.decay * (prototypical + contrastive)
 
     def set_decay(self, epoch: int) -> None:

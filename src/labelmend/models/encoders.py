@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import xxhash
 from torch import Tensor, nn
 
 from labelmend.errors import InputError
@@ -52,6 +53,18 @@ class Encoder(nn.Module):
         if x.dtype == torch.uint8:
             x = x.to(self.mean.dtype) / 255
         return self.network((x - self.mean) / self.std)
+
+    def fingerprint(self) -> str:
+        """A hash of the weights."""
+        weights = xxhash.xxh3_128()
+        for name, tensor in self.state_dict().items():
+            weights.update(name.encode())
+            weights.update(tensor.cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
+        return weights.hexdigest()
+
+    @property
+    def has_weights(self) -> bool:
+        return next(self.parameters(), None) is not None
 
 
 def build_encoder(

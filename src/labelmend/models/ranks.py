@@ -1,5 +1,6 @@
 """The processes that torchrun starts. Without torchrun, there is one and all of this is free."""
 
+import itertools
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,9 @@ import torch.distributed as dist
 from torch import Tensor
 
 T = TypeVar("T")
+_PATIENCE = timedelta(days=2)
+"""The others wait while the first rank audits or writes. torchrun ends them if it dies."""
+_joins = itertools.count()
 
 
 @contextmanager
@@ -21,13 +25,21 @@ def joined(device: torch.device) -> Iterator[None]:
         return
     if device.type == "cuda":
         torch.cuda.set_device(device)
-    # The others wait while the first rank audits or writes. torchrun ends them if it dies.
     backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
-    dist.init_process_group(backend, timeout=timedelta(days=2))
+    store, own, size = next(dist.rendezvous("env://", timeout=_PATIENCE))
+    # torchrun's store outlives a group, and still holds the addresses of the earlier ones.
+    store = dist.PrefixStore(f"labelmend/{_restarts()}/{next(_joins)}", store)
+    dist.init_process_group(backend, timeout=_PATIENCE, store=store, rank=own, world_size=size)
     try:
         yield
     finally:
         dist.destroy_process_group()
+
+
+def _restarts() -> str:
+    """Each machine counts its own, so several machines would not agree on a number."""
+    alone = os.environ.get("LOCAL_WORLD_SIZE") == os.environ["WORLD_SIZE"]
+    return os.environ.get("TORCHELASTIC_RESTART_COUNT", "") if alone else ""
 
 
 def count() -> int:
