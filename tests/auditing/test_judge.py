@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from made_embeddings import audit_of, clusters, flipped
 from scipy.special import softmax
+from sklearn.datasets import load_digits
 
 from labelmend.bench.audit import calibration_error
 from labelmend.dataset import NONE, Review
@@ -37,6 +38,14 @@ def test_it_mends_a_swap_between_two_similar_classes_of_any_size(sizes, seed):
     swapped = pair & (np.random.default_rng(seed).random(len(true)) < 0.38)
     mended = audit_of(x, np.where(swapped, 1 - true, true))[1]["mended"]
     assert np.mean((mended != true)[pair]) < 0.1
+
+
+@pytest.mark.parametrize("rate", [0, 0.2])
+def test_the_errors_of_a_weak_encoder_are_not_taken_for_noise(rate):
+    digits, true = load_digits(return_X_y=True)
+    x = digits @ np.random.default_rng(1).normal(size=(64, 3))
+    given = flipped(true, rate)
+    assert np.mean(audit_of(x, given)[1]["mended"] != true) < np.mean(given != true) + 0.01
 
 
 def test_a_mistyped_label_claims_none_of_its_neighbours():

@@ -6,10 +6,10 @@ import numpy as np
 
 from labelmend.auditing.folds import Roles, assign_roles
 from labelmend.auditing.mending import Mended, mend
+from labelmend.auditing.mistakes import noise_of
 from labelmend.auditing.predicting import Predictor, linear_layer, mean_panel
 from labelmend.auditing.survey import Digests, Survey, survey
 from labelmend.auditing.verdicts import conclude, withheld
-from labelmend.auditing.weighing import noise_of
 from labelmend.dataset import NONE, Dataset, Floats, Ints, Mask
 from labelmend.errors import InputError, some
 from labelmend.findings import Judgement

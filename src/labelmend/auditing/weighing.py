@@ -13,20 +13,15 @@ from labelmend.auditing.blend import Blend, fit_blend
 from labelmend.auditing.dependence import excess_doubt, leaning
 from labelmend.auditing.evidence import ABSENT, Evidence, Panel
 from labelmend.auditing.folds import Roles
+from labelmend.auditing.mistakes import first_noise, noise_of
 from labelmend.auditing.survey import Survey
-from labelmend.dataset import Floats, Ints
+from labelmend.dataset import Floats
 from labelmend.ops.belief import Belief
-from labelmend.ops.posterior import Noise, estimate_noise
+from labelmend.ops.posterior import Noise
 
 _ROWS_FOR_BLEND = 12_000
 _ROWS_FOR_LEANING = 50_000
 _ROWS_FOR_NOISE = 250_000
-_SURENESS = 3
-_SHARP_START = 3
-_CAUTION = 30
-"""The rows' worth of shared noise for a class that is confused as often as it is recognised."""
-_MINORITY = 0.25, 0.5
-"""A class of these shares of its rivals' size counts as small: fully, not at all."""
 _DECISIVENESS = 1.5
 _PRESUMED_LEANING = 0.6
 _HEAVY_NOISE = 0.2, 0.35
@@ -84,9 +79,7 @@ class Weigher:
             blend = replace(blend, offset=last.likeliest.offset)
             if len(last.likeliest.weights) == kinds:
                 blend = replace(blend, weights=last.likeliest.weights)
-        # From a soft start, or from little noise, the fit settles where overlap explains all and
-        # stays there. So each round's noise starts afresh, from a belief that is too sharp.
-        noise = noise_of(_overconfident(blend, seen), given, len(prior), None, steps=8)
+        noise = first_noise(blend, seen, given)
         for _ in range(2):
             blend, noise = fit_blend(seen, given, noise, blend)
             noise = noise_of(blend(seen), given, len(prior), noise)
@@ -102,42 +95,6 @@ class Weigher:
             for model in (blend, gaussian)
         )
         return max(float(apart), _doubt(gaussian(own)))
-
-
-def noise_of(
-    belief: Belief, given: Ints, n_classes: int, start: Noise | None, steps: int = 4
-) -> Noise:
-    """Estimate the noise mostly from sure rows, where overlap cannot be mistaken for it.
-
-    A class that is lost among larger ones has no sure rows, and a noise of its own would explain
-    away its overlap with them, so it is pulled toward the shared noise. Classes of one size are
-    not: swapped labels make those look confused as well.
-    """
-    confidence, (confusion, smallness) = belief.best()[1], _standing(belief, n_classes)
-    weights = (confidence / confidence.max()) ** _SURENESS
-    caution = _CAUTION * confusion**2 * smallness
-    return estimate_noise(
-        belief, given, n_classes, start=start, steps=steps, weights=weights, caution=caution
-    )
-
-
-def _overconfident(blend: Blend, evidence: Evidence) -> Belief:
-    """A belief that is too sharp, with small classes held back from the rows of large ones."""
-    plain = replace(blend, offset=np.zeros_like(blend.offset))
-    smallness = _standing(plain(evidence), len(blend.prior))[1]
-    prior = blend.prior * (blend.prior / blend.prior.max()) ** (_SHARP_START * smallness)
-    return replace(blend.sharpened(_SHARP_START), prior=prior)(evidence)
-
-
-def _standing(belief: Belief, n_classes: int) -> tuple[Floats, Floats]:
-    """Each class's odds of being confused, and from 0 to 1 how small it is beside its rivals."""
-    classes, p = belief.classes, belief.probabilities
-    sizes = belief.sizes(n_classes) + 1e-9
-    recognised = Belief(classes, p**2).sizes(n_classes) + 1e-9
-    confused = np.maximum(sizes - recognised, 1e-9)
-    met = Belief(classes, p * (p * sizes[classes]).sum(1, keepdims=True)).sizes(n_classes)
-    rivals_size = np.maximum(met - recognised * sizes, 1e-9) / confused
-    return confused / recognised, np.interp(sizes / rivals_size, _MINORITY, (1, 0))
 
 
 def _presumed_leaning(belief: Belief, noise_rate: float) -> float:
