@@ -17,7 +17,7 @@ _CAUTION = 30
 """The rows' worth of shared noise for a class that is confused as often as it is recognised."""
 _MINORITY = 0.25, 0.5
 """A class of these shares of its rivals' size counts as small: fully, not at all."""
-_BLURRED = 0.25, 0.4
+_BLURRED = 0.15, 0.3
 """A class that loses these shares to others than its main rival is blurred: not at all, fully."""
 
 
