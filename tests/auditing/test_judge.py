@@ -60,6 +60,14 @@ def test_a_mistyped_label_claims_none_of_its_neighbours():
     assert np.mean((rows["mended"] != true)[others]) < 0.025
 
 
+def test_a_class_of_two_labels_is_still_suggested_and_predicted():
+    x, true = clusters([100, 100, *[12] * 5], separation=10)
+    hidden = (true > 1) & ((np.arange(len(true)) - 200) % 12 >= 2)
+    audit, _ = audit_of(x, np.where(hidden, NONE, true))
+    assert np.mean((audit.judgement.suggested == true)[hidden]) > 0.9
+    assert np.mean(audit.predictor(x[hidden]).argmax(1) == true[hidden]) > 0.9
+
+
 def test_it_mends_mistakes_that_follow_the_image():
     x, true = clusters([500] * 4, separation=6)
     rival = (x[:, :4] - 99 * np.eye(4)[true]).argmax(1)

@@ -85,7 +85,7 @@ def corrupt(
     dataset, source = read_with_source(data, labels, need_images=embeds, **read_options)
     if target := as_path(out):
         inputs = [*source.files, *filter(None, map(as_path, settings.values()))]
-        check_target(target, inputs, mark=CLEAN_COLUMN)
+        check_target(target, inputs, marks=[CLEAN_COLUMN])
     where = np.isin(dataset.splits, splits) & ~dataset.trusted & (dataset.labels != NONE)
     if not where.any():
         raise InputError(f"No untrusted row in {', '.join(splits)} has a label. Check --splits.")
@@ -106,7 +106,7 @@ def corrupt(
         "real_rate": changed / eligible,
     }
     if target:
-        write_table(source, target, mark=CLEAN_COLUMN)
+        write_table(source, target, marks=[CLEAN_COLUMN])
         write_json(record_path(target), record)
     return Corrupted(source.table.reset_index(drop=True), record)
 

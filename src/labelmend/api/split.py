@@ -60,7 +60,7 @@ def split(
     if trusted:
         source = _with_column(source, "trusted", marks, dataset.trusted)
     if target := as_path(out):
-        write_table(source, target, mark=str(source.columns.split))
+        write_table(source, target, marks=["split", str(source.columns.split)])
     _report(dataset, splits, int(marks.sum()), [name for name in shares if shares[name]])
     return source.table.reset_index(drop=True)
 

@@ -32,9 +32,10 @@ class Roles:
 
     @cached_property
     def untested(self) -> Mask:
-        """(classes,) Too small to have a fair row, like a mistyped label. These claim no rows."""
-        small = np.setdiff1d(self.targets[self.too_few], self.given[self.fair])
-        return np.isin(np.arange(self.n_classes), small)
+        """(classes,) Of a row or two and none of them fair, as a mistyped label is."""
+        rows = np.bincount(self.targets[self.targets != NONE], minlength=self.n_classes)
+        fair = np.bincount(self.given[self.fair], minlength=self.n_classes)
+        return (rows > 0) & (rows < _FEWEST_TO_JUDGE) & (fair == 0)
 
 
 def assign_roles(dataset: Dataset, found: Survey) -> Roles:

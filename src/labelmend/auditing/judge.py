@@ -1,6 +1,6 @@
 """From embeddings and labels to a judgement of every row. docs/methods/audit.md has the method."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -63,8 +63,7 @@ def judge(
     mended = mend(found, roles, pred_probs, seed)
     truth = _posterior(dataset, found, roles, mended)
     layer = linear_layer(found, roles, mended, truth.best()[0])
-    panel = mean_panel(mended.panels)
-    predictor = Predictor(found, panel, replace(mended.weighing.calibrated, prior=panel.prior))
+    predictor = Predictor(found, mean_panel(mended.panels), mended.for_unlabelled)
 
     truth, too_few = _in_dataset_order(truth, found.order, len(dataset)), np.zeros_like(readable)
     too_few[found.order] = roles.too_few
@@ -86,12 +85,14 @@ def _posterior(dataset: Dataset, found: Survey, roles: Roles, mended: Mended) ->
     truth = posterior(weighing.decisive(evidence), given, weighing.noise)
     splits = dataset.splits[found.order]
     # Validation and test labels are often made with more care, so each has a noise of its own.
-    for rows in (splits == "val", splits == "test", given == NONE):
+    for rows in (splits == "val", splits == "test"):
         belief, labels, noise = weighing.calibrated(evidence[rows]), given[rows], weighing.noise
         fair = (labels != NONE) & ~roles.too_few[rows] & ~dataset.trusted[found.order][rows]
         if fair.sum() >= _FEWEST_FOR_OWN_NOISE:
             noise = noise_of(belief[fair], labels[fair], roles.n_classes, None, steps=20)
         truth.probabilities[rows] = posterior(belief, labels, noise).probabilities
+    unlabelled = given == NONE
+    truth.probabilities[unlabelled] = mended.for_unlabelled(evidence[unlabelled]).probabilities
 
     targets = dataset.targets[found.order]
     settled = np.flatnonzero(roles.anchored if mended.informative else targets != NONE)

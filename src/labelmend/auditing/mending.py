@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
+from labelmend.auditing.blend import Blend
 from labelmend.auditing.evidence import ABSENT, Evidence, Panel, gather
 from labelmend.auditing.folds import Roles
 from labelmend.auditing.linear import Prototypes, Regressions
@@ -35,6 +36,11 @@ class Mended:
     weighing: Weighing
     informative: bool
     """Whether the embeddings predict the labels better than chance."""
+
+    @property
+    def for_unlabelled(self) -> Blend:
+        """With no label to overrule, a row may belong to any class, however small."""
+        return replace(self.weighing.calibrated, prior=self.panels[0].prior)
 
 
 def mend(found: Survey, roles: Roles, pred_probs: Floats | None, seed: int) -> Mended:
@@ -83,10 +89,7 @@ class _Mender:
         for fold, targets in enumerate(self.targets):
             linear = [self.prototypes.fit(self.moments[fold], {fold})]
             linear += [self.regressions.without(fold, prior)] if regress else []
-            ballots = targets
-            if roles.untested.any():  # One vote would be a landslide for a class of one row.
-                ballots = sparse.csr_array(targets * ~roles.untested)
-            panels.append(Panel(linear, ballots, prior))
+            panels.append(Panel(linear, targets, prior))
         return panels
 
     def relabel(self, panels: list[Panel], heard: Evidence, weighing: Weighing) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from labelmend.auditing.blend import Blend, fit_blend
 from labelmend.auditing.dependence import excess_doubt, leaning
-from labelmend.auditing.evidence import ABSENT, Evidence, Panel
+from labelmend.auditing.evidence import Evidence, Panel
 from labelmend.auditing.folds import Roles
 from labelmend.auditing.mistakes import first_noise, noise_of
 from labelmend.auditing.survey import Survey
@@ -22,6 +22,9 @@ from labelmend.ops.posterior import Noise
 _ROWS_FOR_BLEND = 12_000
 _ROWS_FOR_LEANING = 50_000
 _ROWS_FOR_NOISE = 250_000
+_RULED_OUT = 1e-36
+"""The prior of an untested class. A single vote is a landslide for so small a class, and as no fair
+row has its label, the votes of all classes would lose their weight for it."""
 _DECISIVENESS = 1.5
 _PRESUMED_LEANING = 0.6
 _HEAVY_NOISE = 0.2, 0.35
@@ -54,7 +57,7 @@ class Weigher:
 
     def __call__(self, evidence: Evidence, prior: Floats) -> Weighing:
         roles, seen = self._roles, evidence[self._sample]
-        prior = np.where(roles.untested, ABSENT, prior)
+        prior = np.where(roles.untested, _RULED_OUT, prior)
         prior /= prior.sum()
         blend, noise = self._likeliest(seen, prior)
         factor, clear = excess_doubt(blend, seen, self._overlap(blend, evidence))

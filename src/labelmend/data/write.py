@@ -1,6 +1,6 @@
 """Writing a table that can be read back as a dataset, wherever it is put."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,17 +18,17 @@ from labelmend.progress import log
 from labelmend.spreadsheet import write_csv
 
 
-def check_target(out: Path, inputs: Iterable[Path], mark: str) -> None:
+def check_target(out: Path, inputs: Iterable[Path], marks: Sequence[str]) -> None:
     """Refuse an `out` that is no table's name, or a file that this command has not written.
 
-    `mark` is a column that each of the command's tables has.
+    Each of the command's tables has one of the columns `marks`.
     """
     if out.suffix.lower() not in (".csv", ".parquet") or out.is_dir():
         raise InputError(f"{out} is no table. Give --out a file ending in .csv or .parquet.")
     if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
         raise InputError(f"{out} is an input, and is never overwritten. Give --out another file.")
-    if out.exists() and out.stat().st_size and mark not in _column_names(out):
-        raise InputError(f"{out} exists and has no column {mark!r}. Give --out a new file.")
+    if out.exists() and out.stat().st_size and set(marks).isdisjoint(_column_names(out)):
+        raise InputError(f"{out} exists and has no column {marks[0]!r}. Give --out a new file.")
 
 
 def _column_names(file: Path) -> list[str]:
@@ -39,9 +39,9 @@ def _column_names(file: Path) -> list[str]:
     return []
 
 
-def write_table(source: Source, out: Path, mark: str) -> None:
+def write_table(source: Source, out: Path, marks: Sequence[str]) -> None:
     """Write the source's table so that reading it takes no options."""
-    check_target(out, source.files, mark)
+    check_target(out, source.files, marks)
     table = source.table.copy(deep=False)
     roles = source.columns.roles()
     if "label" in roles:

@@ -73,7 +73,10 @@ def _history_so_far(folder: RunFolder, identity: dict[str, Any]) -> list[dict[st
         return []
     for name, value in identity["settings"].items():
         if (before := record["settings"].get(name)) != value and name not in _FREE_TO_CHANGE:
-            raise InputError(f"{folder.path} began with {name} {before!r}, not {value!r}. {cure}")
+            raise InputError(
+                f"{folder.path} began with {name} {before!r}, not {value!r}, and goes on with "
+                f"--set {name}={before}. {cure}"
+            )
     for name in ("groups", "encoder's weights"):
         if record.get(name, identity[name]) != identity[name]:
             raise InputError(f"The {name} have changed since {folder.path} began. {cure}")
