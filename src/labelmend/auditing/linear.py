@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg, sparse
+from threadpoolctl import ThreadpoolController
 
 from labelmend.auditing.folds import Roles
 from labelmend.dataset import NONE, Floats, Ints
@@ -15,6 +16,7 @@ _STEPS = 50, 300
 """The fewest and the most steps in one call of `Regressions.improve`; between them, one epoch."""
 _TRAVEL = 1.5
 """The learning rate times the steps, up to 150 of them."""
+_THREADS = ThreadpoolController()
 
 
 @dataclass(frozen=True)
@@ -72,12 +74,18 @@ class Prototypes:
         variances = np.maximum(covariance.diagonal(), 0)
         ridge = max(self._shrinkage * variances.mean(), 1e-5)
         np.fill_diagonal(covariance, variances + ridge)
-        factor = linalg.cho_factor(covariance, check_finite=False)
-        weight = linalg.cho_solve(factor, means.T, check_finite=False).T
+        weight = _solve(covariance, means.T).T
         # The mean of few rows lies far out by chance, which would count against small classes.
         chance = (variances / (variances + ridge)).sum() * counts / (counts + 1) ** 2
         length = np.maximum((weight * means).sum(1) - chance, 0)
         return Linear.centred(weight, -0.5 * length)
+
+
+def _solve(positive_definite: Floats, right: Floats) -> Floats:
+    # SciPy and NumPy each bring a pool of threads. Both spin when idle, and so starve each other.
+    with _THREADS.limit(limits=1, user_api="blas"):
+        factor = linalg.cho_factor(positive_definite, check_finite=False)
+        return linalg.cho_solve(factor, right, check_finite=False)
 
 
 class Regressions:
