@@ -27,9 +27,19 @@ class Calibration(NamedTuple):
 
     def apply(self, log_p: Floats, classes: Any) -> Floats:
         """The last column of `log_p` stands for each class that is not listed."""
-        unlisted = len(self.shift) - classes.shape[1]
-        offset = np.full((len(classes), 1), np.log(unlisted) if unlisted else -np.inf)
-        return softmax(self.sharpness * log_p + np.hstack([self.shift[classes], offset]), axis=1)
+        with np.errstate(divide="ignore"):
+            shifts = np.c_[self.shift[classes], np.log(self.unlisted(classes))]
+        return softmax(self.sharpness * log_p + shifts, axis=1)
+
+    def unlisted(self, classes: Any) -> Floats:
+        """(rows,) The sum of exp(shift) over the classes that a row does not list.
+
+        A row always lists its label, so a shift that missed the others would give the label away.
+        """
+        if classes.shape[1] == len(self.shift):
+            return np.zeros(len(classes))
+        factors = np.exp(self.shift)
+        return np.maximum(factors.sum() - factors[classes].sum(1), factors.min())
 
 
 def calibrate_with_noise(
@@ -69,14 +79,18 @@ def fit_calibration(
 
     def cost(theta: Floats) -> tuple[float, Floats]:
         (sharpness, factor), shift = np.exp(theta[:2]), theta[2:]
-        prior = Calibration(sharpness, shift).apply(log_p, classes)
+        calibration = Calibration(sharpness, shift)
+        prior = calibration.apply(log_p, classes)
         joint = prior * (clean + factor * change + 1e-12)
         evidence = joint.sum(1, keepdims=True)
         pull = prior - joint / evidence
+        # The last column's pull acts on every class, less those that the row lists.
+        beyond = pull[:, -1] / np.maximum(calibration.unlisted(classes), 1e-30)
+        listed = pull[:, :-1] - beyond[:, None] * np.exp(shift)[classes]
         gradient = np.r_[
             sharpness * (pull * log_p).sum(),
             -factor * (prior * change / evidence).sum(),
-            np.bincount(classes.ravel(), pull[:, :-1].ravel(), n_classes),
+            np.bincount(classes.ravel(), listed.ravel(), n_classes) + beyond.sum() * np.exp(shift),
         ]
         return precision @ theta**2 / 2 - np.log(evidence).sum(), gradient + precision * theta
 
