@@ -15,7 +15,7 @@ from labelmend.api.publish import publish
 from labelmend.api.run import Run
 from labelmend.auditing.judge import judge
 from labelmend.data.read import read_dataset
-from labelmend.dataset import NONE, Dataset, Floats, Mask
+from labelmend.dataset import NONE, Dataset, Floats, Ints, Mask
 from labelmend.decisions import reviewed
 from labelmend.embedding.embed import embed
 from labelmend.embedding.inference import arithmetic
@@ -184,9 +184,12 @@ def _held_out_scores(
     """The classifier's scores on `val` and `test`, against their given or reviewed labels."""
     scores, targets = {}, dataset.targets
     for split in ("val", "test"):
-        rows = (dataset.splits == split) & readable & ~dataset.removed & (targets != NONE)
-        if rows.any():
-            logits = classifier.logits(torch.tensor(vectors[rows], dtype=torch.float32))
-            probabilities = logits.softmax(1).numpy()
+        scored = (dataset.splits == split) & readable & ~dataset.removed & (targets != NONE)
+        if len(rows := np.flatnonzero(scored)):
+
+            def probabilities(part: slice, rows: Ints = rows) -> Floats:
+                features = torch.tensor(vectors[rows[part]], dtype=torch.float32)
+                return classifier.logits(features).softmax(1).numpy()
+
             scores[split] = classification_scores(probabilities, targets[rows], dataset.classes)
     return scores

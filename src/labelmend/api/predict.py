@@ -39,7 +39,11 @@ def predict(model: Classifier, data: Any, *, device: str = "auto", **options: An
 
 
 def predict_proba(model: Classifier, data: Any, *, device: str = "auto", **options: Any) -> Floats:
-    return _probabilities(model, _inputs(model, data, options)[1], device)
+    problems: dict[int, str] = {}
+    batches = _features(model, _inputs(model, data, options)[1], device, problems)
+    probabilities = np.concatenate([_probabilities(model, x) for x in batches])
+    probabilities[list(problems)] = np.nan
+    return probabilities
 
 
 def evaluate(
@@ -71,12 +75,15 @@ def evaluate(
     inputs = dataset.images if takes_images and dataset.images else _vectors(model, embeddings)
     if len(inputs) != len(dataset):
         raise InputError(f"There are {len(inputs):,} embeddings for {len(dataset):,} labels.")
-    probabilities = _probabilities(model, inputs, device, rows)
-    readable = ~np.isnan(probabilities[:, 0])
+    problems: dict[int, str] = {}
+    features = torch.cat(list(_features(model, inputs, device, problems, rows)))
+    readable = ~np.isin(rows, list(problems))
     if not readable.any():
         raise InputError(f"No image of the split {split!r} could be read.")
-    truth = pd.Index(known + unknown).get_indexer(given)
-    scores = classification_scores(probabilities[readable], truth[readable], known + unknown)
+    kept, truth = np.flatnonzero(readable), pd.Index(known + unknown).get_indexer(given)
+    scores = classification_scores(
+        lambda part: _probabilities(model, features[kept[part]]), truth[kept], known + unknown
+    )
     return {"split": split, "unreadable": int((~readable).sum())} | scores
 
 
@@ -109,15 +116,8 @@ def _vectors(model: Classifier, data: Any) -> Floats:
     )
 
 
-def _probabilities(
-    model: Classifier, inputs: Images | Floats, device: str, rows: Any = None
-) -> Floats:
-    rows = np.arange(len(inputs)) if rows is None else rows
-    problems: dict[int, str] = {}
-    batches = _features(model, inputs, device, problems, rows)
-    probabilities = torch.cat([model.logits(x).softmax(1).cpu() for x in batches]).numpy()
-    probabilities[np.isin(rows, list(problems))] = np.nan
-    return probabilities
+def _probabilities(model: Classifier, features: Tensor) -> Floats:
+    return model.logits(features).softmax(1).cpu().numpy()
 
 
 @torch.no_grad()

@@ -6,31 +6,31 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from labelmend.auditing.judge import judge
+from labelmend.api.audit import audit
 from labelmend.bench.made_up import write_embeddings
 from labelmend.bench.memory import peak_bytes
 from labelmend.data import noise
-from labelmend.dataset import Dataset
-from labelmend.findings import Verdict
 
-_NOISE_RATE = 0.2
+_NOISE_RATE, _TEST_SHARE = 0.2, 0.1
 _SEPARATION = 0.3
 """The spread of the class centres, for unit spread within a class. The classes overlap a little."""
 
 
 def measure(rows: int, classes: int, dimensions: int, seed: int) -> dict[str, Any]:
-    """Audit a memory-mapped float16 file. The peak is the whole process's, so far."""
+    """A whole audit of a float16 file, results and report included. The peak is the process's."""
     true = np.random.default_rng(seed).permutation(rows) % classes
-    given, nobody = noise.symmetric(true, _NOISE_RATE, classes, seed=seed), np.zeros(rows, bool)
-    dataset = Dataset(np.arange(rows), given, tuple(range(classes)), np.full(rows, "train"), nobody)
+    given = noise.symmetric(true, _NOISE_RATE, classes, seed=seed)
+    split = np.where(np.arange(rows) < _TEST_SHARE * rows, "test", "train")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        path = Path(folder, "embeddings.npy")
+        path, table = Path(folder, "embeddings.npy"), pd.DataFrame({"label": given, "split": split})
         write_embeddings(path, true, dimensions, _SEPARATION, np.random.default_rng([seed, 1]))
         wall, cpu = time.perf_counter(), time.process_time()
-        found = judge(np.load(path, mmap_mode="r"), dataset, readable=~nobody, seed=seed).judgement
+        run = audit(table, embeddings=path, out=Path(folder, "run"), seed=seed)
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    mended = np.where(found.verdict == Verdict.WRONG, found.suggested, given)
+        found = run.findings
+    mended = found["suggested_label"].where(found["is_label_issue"], given).to_numpy(int)
     return {
         "rows": rows,
         "classes": classes,

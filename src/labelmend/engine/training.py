@@ -78,9 +78,11 @@ class Training:
         rows = np.flatnonzero(usable & (self.dataset.splits == split))
         if not len(rows):
             return None
-        probabilities = self.engine.method.logits(self.features(rows)).softmax(1)
+        features, logits = self.features(rows), self.engine.method.logits
         return classification_scores(
-            probabilities.cpu().numpy(), labels[rows], self.dataset.classes
+            lambda part: logits(features[part]).softmax(1).cpu().numpy(),
+            labels[rows],
+            self.dataset.classes,
         )
 
     def features(self, rows: Ints) -> Tensor:
