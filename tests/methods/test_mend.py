@@ -21,6 +21,11 @@ def test_labels_that_stand_are_kept_and_each_class_admits_its_surest_relabels():
     assert select(rows, np.zeros(5), 1.0, 0.8).tolist() == [True, True, True, True, False]
 
 
+def test_a_label_does_not_stand_if_the_unlisted_classes_outweigh_it():
+    rows = belief([0.3, 0.1, 0.1], [0.5, 0.1, 0.1])
+    assert select(rows, np.zeros(2), 1.0, 0.8).tolist() == [False, True]
+
+
 def test_sharpening():
     np.testing.assert_allclose(sharpen(np.array([[0.75, 0.25], [0, 0]]), 2), [[0.9, 0.1], [0, 0]])
 

@@ -3,7 +3,9 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import softmax
 
+from labelmend.data.noise import symmetric
 from labelmend.dataset import NONE
 from labelmend.ops.belief import shortlist
 from labelmend.ops.posterior import estimate_noise, posterior, uniform_noise
@@ -57,3 +59,13 @@ def test_tensors_give_what_arrays_give():
     belief, expected = shortlist(p, labels), shortlist(p.float().numpy(), labels.numpy())
     np.testing.assert_array_equal(belief.probabilities, expected.probabilities)
     np.testing.assert_array_equal(belief.classes[:, 0], labels)
+
+
+def test_rows_whose_class_is_not_listed_count_as_noise():
+    random = np.random.default_rng(0)
+    true = random.integers(100, size=6000)
+    logits = 2 * (random.normal(size=(6000, 100)) + 2 * np.eye(100)[true])
+    labels = symmetric(true, 0.4, 100)
+    belief = shortlist(softmax(logits, axis=1), labels)
+    assert belief.rest.mean() > 0.2
+    assert estimate_noise(belief, labels, 100).rate.mean() == pytest.approx(0.4, abs=0.03)

@@ -166,7 +166,8 @@ def select(belief: Belief, given: Ints, admitted: float, least_confidence: float
     """
     best, confidence = belief.best()
     rank = pd.Series(confidence).groupby(best).rank(method="min", ascending=False, pct=True)
-    return (best == given) | ((rank.to_numpy() <= admitted) & (confidence > least_confidence))
+    stands = (best == given) & (confidence > belief.rest)
+    return stands | ((rank.to_numpy() <= admitted) & (confidence > least_confidence))
 
 
 def sharpen(probabilities: Floats, power: float) -> Floats:

@@ -92,9 +92,12 @@ def estimate_noise(
     for _ in range(steps if len(given) else 0):
         share = noise.likelihood(true, label)[cell].reshape(belief.classes.shape)
         share *= belief.probabilities
-        share *= (weights / (share.sum(1) + rest * noise.stray(given) + 1e-30))[:, None]
+        stray = rest * noise.stray(given)
+        scale = weights / (share.sum(1) + stray + 1e-30)
+        share *= scale[:, None]
         counts, squares = _sums(cell, share.ravel()), _sums(cell, share.ravel() ** 2)
-        noise = _shrink(true, label, counts, squares / (counts + _TINY), n_classes, caution)
+        own = squares / (counts + _TINY)
+        noise = _shrink(true, label, counts, own, float(scale @ stray), n_classes, caution)
     return noise
 
 
@@ -106,19 +109,27 @@ def uniform_noise(n_classes: int, rate: float) -> Noise:
 
 
 def _shrink(
-    true: Ints, label: Ints, counts: Floats, own: Floats, n_classes: int, caution: Floats | float
+    true: Ints,
+    label: Ints,
+    counts: Floats,
+    own: Floats,
+    strays: float,
+    n_classes: int,
+    caution: Floats | float,
 ) -> Noise:
     """Turn the expected rows in each cell into a noise model.
 
     `own` is what a typical row of the cell adds to it. Leaving that out keeps a row from making
-    its own confusion look usual, and lets held-out likelihood choose how far to shrink.
+    its own confusion look usual, and lets held-out likelihood choose how far to shrink. `strays`
+    rows belong to a class that they do not list. Their labels are wrong, and scatter evenly.
     """
     off = true != label
     rows = _sums(true, counts, n_classes)
     true, label, counts, own = true[off], label[off], counts[off], own[off]
     wrong = _sums(true, counts, n_classes)
     typical = _sums(true, counts * own, n_classes) / (wrong + _TINY)
-    rate = _shrink_rates(wrong, rows, typical, caution)
+    scattered = strays * rows / (rows.sum() + _TINY)
+    rate = _shrink_rates(wrong + scattered, rows + scattered, typical, caution)
 
     attraction = np.full(n_classes, 1 / max(n_classes - 1, 1))
     others = np.maximum(counts - own, 0)
@@ -127,7 +138,7 @@ def _shrink(
         counts @ np.log((others + s * attraction[label]) / (wrong[true] - own + s))
         for s in _STRENGTHS
     ]
-    strength = _STRENGTHS[np.argmax(fit)] + caution
+    strength = _STRENGTHS[np.argmax(fit)] + caution + scattered
     # A class goes by the label that it gets most often. Without this limit, weak evidence lets a
     # rare label claim rows of a large class.
     likeliest = np.zeros(n_classes)
