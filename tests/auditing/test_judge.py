@@ -8,6 +8,7 @@ from sklearn.datasets import load_digits
 from labelmend.bench.audit import calibration_error
 from labelmend.dataset import NONE, Review
 from labelmend.errors import InputError
+from labelmend.ops.packed import Packed
 
 X, TRUE = clusters([150] * 4)
 GIVEN = flipped(TRUE, 0.25)
@@ -234,3 +235,15 @@ def test_more_classes_than_the_shortlist_holds():
 def test_bad_input_is_refused_with_its_cause(x, labels, message):
     with pytest.raises(InputError, match=message):
         audit_of(x, labels)
+
+
+def test_features_packed_for_a_large_audit_give_the_same_findings(monkeypatch):
+    x, true = clusters([3000] * 3)
+    given = flipped(true, 0.3)
+    plain, _ = audit_of(x, given)
+    monkeypatch.setattr("labelmend.ops.packed.MOST_PLAIN_NUMBERS", 0)
+    packed, _ = audit_of(x, given)
+    assert isinstance(packed.predictor.found.features, Packed)
+    assert (packed.judgement.suggested == plain.judgement.suggested).mean() > 0.998
+    assert (packed.predictor(x).argmax(1) == plain.predictor(x).argmax(1)).mean() > 0.995
+    np.testing.assert_allclose(packed.weight, plain.weight, rtol=0.03, atol=0.05)

@@ -161,6 +161,7 @@ def _conclude(
         head = Head(torch.tensor(result.weight), torch.tensor(result.bias))
         classifier = Classifier(encoder, head, dataset.classes)
         metrics = _held_out_scores(classifier, features.vectors, dataset, readable)
+    del result  # It holds the features of all rows.
     publish(
         folder,
         dataset,

@@ -6,8 +6,9 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from labelmend.dataset import NONE, Floats, Ints
+from labelmend.dataset import NONE, Ints
 from labelmend.ops.neighbours import Indices, search
+from labelmend.ops.packed import UnitVectors
 
 _NEIGHBOURS = 20
 _COPY = 0.15
@@ -27,7 +28,7 @@ def sharing(keys: ArrayLike) -> Pairs:
     return np.stack([rows, first])[:, rows != first]
 
 
-def close_pairs(features: Floats, probes: Indices, exact: Pairs) -> tuple[Pairs, Pairs]:
+def close_pairs(features: UnitVectors, probes: Indices, exact: Pairs) -> tuple[Pairs, Pairs]:
     """Near copies, and lookalikes, among the rows that do not repeat an earlier one exactly."""
     homes = probes[:, 0].copy()
     homes[exact[0]] = NONE

@@ -11,6 +11,7 @@ from labelmend.auditing.linear import Linear
 from labelmend.dataset import Floats, Ints
 from labelmend.ops.belief import Belief
 from labelmend.ops.chunks import chunks
+from labelmend.ops.packed import UnitVectors, weighted_sums
 
 _SURE_SHARE = 0.4
 _FEWEST_WRONG = 10
@@ -39,7 +40,7 @@ def excess_doubt(blend: Blend, evidence: Evidence, overlap: float) -> tuple[floa
 
 
 def leaning(
-    belief: Belief, rows: Ints, features: Floats, roles: Roles, models: list[Linear]
+    belief: Belief, rows: Ints, features: UnitVectors, roles: Roles, models: list[Linear]
 ) -> float:
     """From 0 to 1: how clearly wrong labels name a class that their image leans toward.
 
@@ -53,8 +54,8 @@ def leaning(
     if wrong.sum() < _FEWEST_WRONG:
         return 0.0
     shares = 1 / np.bincount(best[sure])[best[sure]].astype(np.float32)
-    shape = roles.n_classes, len(features)
-    means = sparse.csr_array((shares, (best[sure], rows[sure])), shape=shape) @ features
+    members = shares, (best[sure], rows[sure])
+    means = weighted_sums(sparse.csr_array(members, (roles.n_classes, len(features))), features)
     weights = np.stack([model.weight for model in models])
 
     def lean(at: Ints, labels: Ints) -> Floats:

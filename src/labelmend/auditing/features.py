@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from labelmend.dataset import Floats, Ints, Mask
 from labelmend.errors import InputError, some
 from labelmend.ops.chunks import chunks
+from labelmend.ops.packed import UnitVectors, empty_vectors
 
 _MOST_DIMENSIONS = 512
 _SAMPLE = 10_000
@@ -66,14 +67,13 @@ class Projection:
     def lift(self) -> float:
         return min(8 / self.axes.shape[1], 1.0) ** 0.5
 
-    def __call__(self, embeddings: Floats, rows: Ints) -> Floats:
-        """(rows, features) float32."""
-        features = np.full((len(rows), self.axes.shape[1] + 1), self.lift, np.float32)
+    def __call__(self, embeddings: Floats, rows: Ints) -> UnitVectors:
+        """(rows, features)"""
+        features = empty_vectors(len(rows), self.axes.shape[1] + 1)
         for part in chunks(len(rows), embeddings.shape[1]):
             centred = np.asarray(embeddings[rows[part]], np.float32) - self.centre
-            block = features[part]
-            block[:, :-1] = centred @ self.axes
-            block /= np.sqrt(np.einsum("ij,ij->i", block, block))[:, None]
+            block = np.pad(centred @ self.axes, [(0, 0), (0, 1)], constant_values=self.lift)
+            features[part] = block / np.sqrt(np.einsum("ij,ij->i", block, block))[:, None]
         return features
 
 

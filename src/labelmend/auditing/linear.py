@@ -10,6 +10,7 @@ from threadpoolctl import ThreadpoolController
 from labelmend.auditing.folds import Roles
 from labelmend.dataset import NONE, Floats, Ints
 from labelmend.ops.chunks import chunks
+from labelmend.ops.packed import UnitVectors, weighted_sums
 
 _BATCH = 512
 _STEPS = 50, 300
@@ -44,7 +45,7 @@ class Linear:
 class Prototypes:
     """Class means under one shared, shrunk covariance, for any choice of folds."""
 
-    def __init__(self, features: Floats, roles: Roles) -> None:
+    def __init__(self, features: UnitVectors, roles: Roles) -> None:
         self._features, self._roles = features, roles
         width, known = features.shape[1], roles.targets != NONE
         self._scatter = np.zeros((roles.n_folds, width, width), np.float32)
@@ -62,7 +63,8 @@ class Prototypes:
         shape = roles.n_folds * roles.n_classes, len(roles.fold)
         members = sparse.csr_array((cells.data, (slot, cells.row)), shape=shape)
         split = roles.n_folds, roles.n_classes
-        return members.sum(1).reshape(split), (members @ self._features).reshape(*split, -1)
+        sums = weighted_sums(members, self._features)
+        return members.sum(1).reshape(split), sums.reshape(*split, -1)
 
     def fit(self, moments: tuple[Floats, Floats], without: set[int]) -> Linear:
         """The log likelihood of each class, learned from the other folds."""
@@ -91,7 +93,7 @@ def _solve(positive_definite: Floats, right: Floats) -> Floats:
 class Regressions:
     """A logistic regression for each fold, which never sees that fold. All are trained at once."""
 
-    def __init__(self, features: Floats, roles: Roles, seed: int) -> None:
+    def __init__(self, features: UnitVectors, roles: Roles, seed: int) -> None:
         self._features, self._roles = features, roles
         self._rows = np.flatnonzero(roles.targets != NONE)
         self._random = np.random.default_rng(seed)

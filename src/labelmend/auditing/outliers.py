@@ -6,11 +6,12 @@ from scipy import sparse
 from labelmend.dataset import NONE, Floats, Ints, Mask
 from labelmend.ops.chunks import chunks
 from labelmend.ops.neighbours import Neighbours
+from labelmend.ops.packed import UnitVectors, weighted_sums
 
 _FEWEST_ROWS = 50
 
 
-def find_outliers(features: Floats, labels: Ints, neighbours: Neighbours) -> Mask:
+def find_outliers(features: UnitVectors, labels: Ints, neighbours: Neighbours) -> Mask:
     """Rows that are unlike every class, and show a second sign of not belonging.
 
     They stand alone, or huddle with others of all sorts of labels, or their neighbours are as
@@ -43,14 +44,14 @@ def find_outliers(features: Floats, labels: Ints, neighbours: Neighbours) -> Mas
     return stranded | junk_cluster | (faint & (adrift | remote))
 
 
-def _likeness(features: Floats, labels: Ints) -> Floats:
+def _likeness(features: UnitVectors, labels: Ints) -> Floats:
     """The cosine to the nearest class mean, with the row left out of its own."""
     rows = np.flatnonzero(labels != NONE)
     members = np.ones(len(rows), np.float32), (labels[rows], rows)
-    sums = sparse.csr_array(members, shape=(labels.max() + 1, len(labels))) @ features
+    sums = weighted_sums(sparse.csr_array(members, shape=(labels.max() + 1, len(labels))), features)
     lengths = np.linalg.norm(sums, axis=1) + 1e-6
     likeness = np.empty(len(labels), np.float32)
-    for part in chunks(len(labels), len(sums)):
+    for part in chunks(len(labels), max(sums.shape)):
         cosines = features[part] @ (sums.T / lengths)
         row = np.flatnonzero(labels[part] != NONE)
         own = labels[part][row]

@@ -15,6 +15,7 @@ from labelmend.auditing.outliers import find_outliers
 from labelmend.dataset import NONE, Dataset, Floats, Ints, Mask
 from labelmend.errors import InputError, some
 from labelmend.ops.neighbours import Indices, Neighbours, fit_cells, nearest_cells, search
+from labelmend.ops.packed import UnitVectors
 
 NEIGHBOURS = 20
 
@@ -29,7 +30,7 @@ class Survey:
     order: Ints
     """The readable rows, shuffled by their content, so that the input's order decides nothing."""
     projection: Projection
-    features: Floats
+    features: UnitVectors
     units: Ints
     """Shared by the rows of one group, and by copies of one image."""
     centres: Floats

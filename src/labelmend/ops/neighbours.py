@@ -14,6 +14,7 @@ from scipy import sparse
 
 from labelmend.dataset import Floats, Ints
 from labelmend.ops.chunks import chunks
+from labelmend.ops.packed import UnitVectors
 
 _CELL_SIZE = 256
 _MOST_CELLS = 4096
@@ -38,7 +39,7 @@ class Neighbours:
         return np.exp(-np.minimum(beyond / falloff, 20)) * np.isfinite(beyond)
 
 
-def fit_cells(vectors: Floats, rows: Ints) -> Floats:
+def fit_cells(vectors: UnitVectors, rows: Ints) -> Floats:
     """(cells, dimensions) Centres by spherical k-means on `rows`, which are in random order."""
     count = 1 if len(rows) <= _EXACT_UP_TO else min(len(rows) // _CELL_SIZE, _MOST_CELLS)
     sample = vectors[rows[: 40 * count]]
@@ -51,7 +52,7 @@ def fit_cells(vectors: Floats, rows: Ints) -> Floats:
     return centres
 
 
-def nearest_cells(vectors: Floats, centres: Floats, count: int = _PROBES) -> Indices:
+def nearest_cells(vectors: UnitVectors, centres: Floats, count: int = _PROBES) -> Indices:
     """(rows, at most `count`) The cells to search for each vector, nearest first."""
     cells = np.empty((len(vectors), min(count, len(centres))), np.int16)
     for part in chunks(len(vectors), len(centres)):
@@ -63,9 +64,9 @@ def nearest_cells(vectors: Floats, centres: Floats, count: int = _PROBES) -> Ind
 
 
 def search(
-    queries: Floats,
+    queries: UnitVectors,
     probes: Indices,
-    vectors: Floats,
+    vectors: UnitVectors,
     homes: Indices,
     k: int,
     units: Ints | None = None,
