@@ -183,14 +183,15 @@ def _held_out_scores(
     classifier: Classifier, vectors: Floats, dataset: Dataset, readable: Mask
 ) -> dict[str, Any]:
     """The classifier's scores on `val` and `test`, against their given or reviewed labels."""
-    scores, targets = {}, dataset.targets
-    for split in ("val", "test"):
-        scored = (dataset.splits == split) & readable & ~dataset.removed & (targets != NONE)
-        if len(rows := np.flatnonzero(scored)):
+    targets = dataset.targets
+    usable = readable & ~dataset.removed & (targets != NONE)
 
-            def probabilities(part: slice, rows: Ints = rows) -> Floats:
-                features = torch.tensor(vectors[rows[part]], dtype=torch.float32)
-                return classifier.logits(features).softmax(1).numpy()
+    def scores(rows: Ints) -> dict[str, Any]:
+        return classification_scores(
+            lambda part: classifier.probabilities(torch.tensor(vectors[rows[part]]).float()),
+            targets[rows],
+            dataset.classes,
+        )
 
-            scores[split] = classification_scores(probabilities, targets[rows], dataset.classes)
-    return scores
+    rows_of = {name: np.flatnonzero(usable & (dataset.splits == name)) for name in ("val", "test")}
+    return {name: scores(rows) for name, rows in rows_of.items() if len(rows)}

@@ -41,7 +41,7 @@ def predict(model: Classifier, data: Any, *, device: str = "auto", **options: An
 def predict_proba(model: Classifier, data: Any, *, device: str = "auto", **options: Any) -> Floats:
     problems: dict[int, str] = {}
     batches = _features(model, _inputs(model, data, options)[1], device, problems)
-    probabilities = np.concatenate([_probabilities(model, x) for x in batches])
+    probabilities = np.concatenate([model.probabilities(x) for x in batches])
     probabilities[list(problems)] = np.nan
     return probabilities
 
@@ -82,7 +82,7 @@ def evaluate(
         raise InputError(f"No image of the split {split!r} could be read.")
     kept, truth = np.flatnonzero(readable), pd.Index(known + unknown).get_indexer(given)
     scores = classification_scores(
-        lambda part: _probabilities(model, features[kept[part]]), truth[kept], known + unknown
+        lambda part: model.probabilities(features[kept[part]]), truth[kept], known + unknown
     )
     return {"split": split, "unreadable": int((~readable).sum())} | scores
 
@@ -114,10 +114,6 @@ def _vectors(model: Classifier, data: Any) -> Floats:
         "This run was made from your own embeddings, so its model takes embeddings too. "
         f"Give an array or a .npy file of finite numbers with {width} columns."
     )
-
-
-def _probabilities(model: Classifier, features: Tensor) -> Floats:
-    return model.logits(features).softmax(1).cpu().numpy()
 
 
 @torch.no_grad()

@@ -13,7 +13,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from labelmend.dataset import Label
+from labelmend.dataset import Floats, Label
 from labelmend.errors import InputError
 from labelmend.files import write_json
 from labelmend.models.devices import seeded
@@ -70,6 +70,9 @@ class Classifier(nn.Module):
             return logits
         length = F.linear(features, self.norm_weight, self.norm_bias).norm(dim=1, keepdim=True)
         return logits / length.clamp_min(1e-12)
+
+    def probabilities(self, features: Tensor) -> Floats:
+        return self.logits(features).softmax(1).cpu().numpy()
 
     def save(self, folder: Path) -> None:
         spec = self.encoder.spec

@@ -50,6 +50,7 @@ def weighted_sums(weights: sparse.csr_array, vectors: UnitVectors) -> Floats:
         return weights @ vectors
     by_row, width = weights.tocsc(), vectors.shape[1]
     sums = np.zeros((weights.shape[0], width), weights.dtype)
+    # Large parts, since each adds to all of the sums.
     for part in chunks(len(vectors), width // 4):
         sums += by_row[:, part] @ vectors[part]
     return sums
